@@ -1,0 +1,1 @@
+"""The arrays that stages hand each other."""

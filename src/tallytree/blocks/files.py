@@ -1,0 +1,116 @@
+"""Checksummed blocks of arrays in append-only files. A reference is small and can travel."""
+
+from __future__ import annotations
+
+import os
+import struct
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from tallytree.errors import RunError
+
+Array = NDArray[Any]
+# A block is: checksum of the rest, number of arrays, (type, length) of each, then each array,
+# padded to 8 bytes. All little-endian.
+_START = struct.Struct("<QQ")
+_ARRAY = struct.Struct("<8sQ")
+
+
+class Ref(Protocol):
+    """Where a block is: in a file, or in LMDB."""
+
+    @property
+    def size(self) -> int: ...
+
+    def read(self) -> list[Array]: ...
+
+
+def pack(arrays: Sequence[Array]) -> list[Any]:
+    """The buffers that, one after another, make the block of these one-dimensional arrays."""
+    pieces: list[Any] = [len(arrays).to_bytes(8, "little")]
+    pieces += [_ARRAY.pack(array.dtype.str.encode(), len(array)) for array in arrays]
+    for array in arrays:
+        pieces += [np.ascontiguousarray(array).view(np.uint8).data, bytes(-array.nbytes % 8)]
+    checksum = xxhash.xxh3_64()
+    for piece in pieces:
+        checksum.update(piece)
+    return [checksum.intdigest().to_bytes(8, "little"), *pieces]
+
+
+def unpack(block: NDArray[np.uint8], where: object) -> list[Array]:
+    """Views of the arrays in a block, once its checksum holds."""
+    checksum, count = _START.unpack_from(block.data) if len(block) >= _START.size else (None, 0)
+    if checksum != xxhash.xxh3_64_intdigest(block[8:].data):
+        raise damaged(where)
+    arrays, position = [], _START.size + count * _ARRAY.size
+    for dtype, length in _ARRAY.iter_unpack(block[_START.size : position].data):
+        arrays.append(np.frombuffer(block, dtype.rstrip(b"\0").decode(), length, position))
+        position += -(-arrays[-1].nbytes // 8) * 8
+    return arrays
+
+
+def damaged(where: object) -> RunError:
+    return RunError(f"{where} is damaged: a block is missing, cut short or fails its checksum.")
+
+
+class FileRef(NamedTuple):
+    path: str
+    offset: int
+    size: int
+
+    def read(self) -> list[Array]:
+        block = np.empty(self.size, np.uint8)
+        try:
+            file = os.open(self.path, os.O_RDONLY)
+        except FileNotFoundError:
+            raise damaged(self.path) from None
+        try:
+            got = os.preadv(file, [block.data], self.offset)
+        finally:
+            os.close(file)
+        return unpack(block[:got], self.path)
+
+
+class BlockFile:
+    """A new file with a name of its own, so a task that runs twice overwrites nothing.
+
+    It is created by the first `put`, and each block can be read as soon as it has been put.
+    """
+
+    def __init__(self, folder: Path | str) -> None:
+        self.path = os.path.join(folder, f"{os.urandom(8).hex()}.blocks")
+        self.size = 0
+        self._file: int | None = None
+
+    def put(self, arrays: Sequence[Array]) -> FileRef:
+        start = self.size
+        try:
+            if self._file is None:
+                self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+            for piece in pack(arrays):
+                while len(piece):
+                    written = os.write(self._file, piece)
+                    piece, self.size = piece[written:], self.size + written
+        except OSError as error:
+            raise cannot_write(self.path, error.strerror) from None
+        return FileRef(self.path, start, self.size - start)
+
+    def close(self) -> None:
+        if self._file is not None:
+            os.close(self._file)
+            self._file = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def cannot_write(path: Path | str, reason: object) -> RunError:
+    return RunError(f"Cannot write to {path}: {reason}. Free some space, or use another disk.")

@@ -1,0 +1,214 @@
+"""Every option, declared once for the Python API and the command line."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, fields
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import Any, Self
+
+from tallytree.errors import InputError
+from tallytree.units import parse_bytes, parse_count
+
+Parser = Callable[[Any], Any]
+
+
+def option(metavar: str, help: str, parse: Parser = str, default: Any = None) -> Any:
+    """Declare a field. A default of () makes it repeatable; an empty metavar makes it a flag."""
+    return field(default=default, metadata={"metavar": metavar, "help": help, "parse": parse})
+
+
+def flag_name(keyword: str) -> str:
+    return "--" + keyword.rstrip("_").replace("_", "-")
+
+
+def positive(value: int | str) -> int:
+    if (count := parse_count(value)) < 1:
+        raise InputError("must be at least 1.")
+    return count
+
+
+def share(value: float | str | Fraction) -> Fraction:
+    """Read a fraction or a percentage exactly. A float stands for its shortest spelling."""
+    if isinstance(value, Fraction):
+        return value
+    text = str(value).strip()
+    try:
+        number = Decimal(text.removesuffix("%"))
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if not number.is_finite() or abs(number.adjusted()) > 30:
+        raise InputError(f"{value!r} is not a fraction such as 0.05 or a percentage such as 5%.")
+    return Fraction(number) / (100 if text.endswith("%") else 1)
+
+
+def support(value: float | str | Fraction) -> Fraction:
+    fraction, text = share(value), str(value).strip()
+    if fraction > 0 and text.isdigit() and not isinstance(value, Fraction):
+        readings = f"Write --min-count {text} for a number of transactions"
+        if fraction <= 100:
+            readings += f", or --min-support {text}% for a percentage"
+        raise InputError(
+            f"{text} is ambiguous. {readings}{' (1.0 is all).' * (fraction == 1) or '.'}"
+        )
+    if not 0 < fraction <= 1:
+        raise InputError(f"{text} must be above 0 and at most 1.0 (100%); or pass --min-count.")
+    return fraction
+
+
+def confidence(value: float | str | Fraction) -> Fraction:
+    if not 0 <= (fraction := share(value)) <= 1:
+        raise InputError(f"{value} must be between 0 and 1, or a percentage such as 80%.")
+    return fraction
+
+
+def ratio(value: float | str | Fraction) -> Fraction:
+    if (fraction := share(value)) < 0:
+        raise InputError(f"{value} must not be negative.")
+    return fraction
+
+
+def one_of(*choices: str) -> Parser:
+    def parse(value: str) -> str:
+        if (choice := str(value).strip().lower()) not in choices:
+            raise InputError(f"{value!r} is not one of {', '.join(choices)}.")
+        return choice
+
+    return parse
+
+
+def several(value: Any) -> tuple[Any, ...]:
+    """One value or a list of them."""
+    return (
+        tuple(value)
+        if isinstance(value, Iterable) and not isinstance(value, str | bytes)
+        else (value,)
+    )
+
+
+def comma_list(value: str | Iterable[Any]) -> tuple[Any, ...]:
+    return (
+        tuple(part.strip() for part in value.split(","))
+        if isinstance(value, str)
+        else several(value)
+    )
+
+
+def character(value: str) -> str:
+    text = {"\\t": "\t", "tab": "\t", "space": " "}.get(value.lower(), value)
+    if len(text) != 1 or not text.isascii() or text in '"\r\n':
+        raise InputError(f"{value!r} must be one ASCII character, `tab` or `space`.")
+    return text
+
+
+@dataclass(frozen=True)
+class OptionGroup:
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            value = getattr(self, spec.name)
+            try:
+                value = spec.default if value is None else spec.metadata["parse"](value)
+            except InputError as error:
+                raise InputError(f"{flag_name(spec.name)}: {error}") from None
+            object.__setattr__(self, spec.name, value)
+
+    @classmethod
+    def take(cls, keywords: dict[str, Any]) -> Self:
+        """Build the group from the keywords that belong to it, and remove those."""
+        return cls(**{f.name: keywords.pop(f.name) for f in fields(cls) if f.name in keywords})
+
+
+def refuse_unknown(keywords: dict[str, Any]) -> None:
+    if keywords:
+        raise TypeError(f"unknown options: {', '.join(keywords)}")
+
+
+@dataclass(frozen=True)
+class Reading(OptionGroup):
+    """Reading"""
+
+    layout: str | None = option(
+        "baskets|long|onehot|table",
+        "How rows hold transactions. Worked out where it is plain.",
+        one_of("baskets", "long", "onehot", "table"),
+    )
+    id: tuple[str | int, ...] = option("COL", "The transaction's key; may repeat.", several, ())
+    item: str | int | None = option("COL", "The column that holds the item.", lambda col: col)
+    item_sep: str | None = option("CHAR", "Splits a cell that holds a whole basket.", character)
+    quantity: str | int | None = option("COL", "Leave out lines at 0 or below.", lambda col: col)
+    columns: tuple[str | int, ...] | None = option("A,B", "Read only these columns.", comma_list)
+    missing: tuple[str, ...] = option("TEXT", "Text that means no item; may repeat.", several, ())
+    sep: str | None = option("CHAR", "The separator: one character, tab or space.", character)
+    encoding: str = option("NAME", "The text's encoding.", str, "utf-8")
+    header: bool | None = option("", "Whether the first row names the columns.", bool)
+
+
+@dataclass(frozen=True)
+class ItemsetQuery(OptionGroup):
+    """Itemsets"""
+
+    min_support: Fraction | None = option("S", "Threshold as 0.01 or 1%.", support)
+    min_count: int | None = option("N", "Threshold as a number of transactions.", positive)
+    kind: str = option(
+        "all|closed|maximal|generators",
+        "Which frequent itemsets.",
+        one_of("all", "closed", "maximal", "generators"),
+        "all",
+    )
+    min_len: int = option("K", "At least K items.", positive, 1)
+    max_len: int | None = option("K", "At most K items.", positive)
+    top: int | None = option("K", "Only the best K.", positive)
+    with_: tuple[Hashable, ...] = option("ITEM", "Must hold ITEM; may repeat.", several, ())
+    without: tuple[Hashable, ...] = option("ITEM", "Take ITEM out; may repeat.", several, ())
+    max_results: int = option("N", "Stop if there would be more results.", positive, 10**9)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_support is not None and self.min_count is not None:
+            raise InputError("Pass --min-support or --min-count, not both.")
+        if self.max_len is not None and self.min_len > self.max_len:
+            raise InputError(f"--min-len {self.min_len} is above --max-len {self.max_len}.")
+
+    @property
+    def has_threshold(self) -> bool:
+        return self.min_support is not None or self.min_count is not None
+
+    def least_count(self, transactions: int) -> int:
+        """The ceiling of the exact product, so that 0.07 of 100 rows is 7."""
+        if self.min_support is None:
+            return self.min_count or 1
+        return max(1, math.ceil(self.min_support * transactions))
+
+
+@dataclass(frozen=True)
+class RuleQuery(OptionGroup):
+    """Rules"""
+
+    min_confidence: Fraction | None = option("C", "As 0.8 or 80%.", confidence)
+    min_lift: Fraction | None = option("X", "Only rules with at least this lift.", ratio)
+    antecedent: tuple[Hashable, ...] = option("ITEM", "On the left; may repeat.", several, ())
+    consequent: tuple[Hashable, ...] = option("ITEM", "On the right; may repeat.", several, ())
+    max_antecedent: int | None = option("K", "At most K items on the left.", positive)
+    max_consequent: int | None = option("K", "At most K items on the right.", positive)
+    measures: tuple[str, ...] | None = option("A,B", "Further measures, or `all`.", comma_list)
+    non_redundant: bool = option("", "Drop rules no better than a more general one.", bool, False)
+    by: str | None = option("MEASURE", "What --top ranks by; support unless given.")
+
+
+@dataclass(frozen=True)
+class Resources(OptionGroup):
+    """Resources"""
+
+    memory: int | None = option(
+        "SIZE", "Peak memory; half of what is free unless given.", parse_bytes
+    )
+    workers: int | None = option("N", "Threads; as many as cores and memory allow.", positive)
+    scratch: str | None = option("DIR", "Where temporary files go.", os.fspath)
+    max_scratch: int | None = option("SIZE", "The most disk space for them.", parse_bytes)
+    checkpoint: str | None = option("DIR", "Keep finished partitions here, to resume.", os.fspath)
+    items_per_partition: int | None = option("N", "Overrides the planner.", positive)
+    segment_rows: int | None = option("N", "Overrides the planner.", positive)
+    scheduler: str | None = option("ADDRESS", "Run on this Dask cluster.")

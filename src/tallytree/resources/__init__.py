@@ -1,0 +1,1 @@
+"""What a run spends: memory, scratch space and workers."""

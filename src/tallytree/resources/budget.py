@@ -1,0 +1,148 @@
+"""The one owner of memory. Stages plan from sizes; the resident size is only measured to start."""
+
+from __future__ import annotations
+
+import ctypes
+import importlib
+import mmap
+import resource
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from tallytree.errors import BudgetError, InputError
+from tallytree.units import MIB, format_bytes
+
+LEAST_PROCESS_BYTES = 48 * MIB
+LEAST_WORKING_BYTES = 8 * MIB
+# For what no stage plans: Python objects, code paged in, the allocator's free lists.
+SLACK_BYTES = 5 * MIB
+SLACK_SHARE = 32
+THREAD_BYTES = MIB // 2
+
+
+class Share(NamedTuple):
+    """How many tasks run at once, and the bytes that each may use."""
+
+    workers: int
+    each: int
+
+
+class Budget:
+    """Hands out what is left of `limit` after the interpreter, the slack and what is held."""
+
+    def __init__(self, limit: int | None, workers: int, *, whole_process: bool = False) -> None:
+        self.limit = available_memory() // 2 if limit is None else limit
+        self.workers = workers
+        self._held = resident_bytes() if whole_process else 0
+        self._least = LEAST_PROCESS_BYTES if whole_process else 0
+        self.require(LEAST_WORKING_BYTES, "this run")
+
+    @property
+    def free(self) -> int:
+        return self.limit - self.limit // SLACK_SHARE - SLACK_BYTES - self._held
+
+    def require(self, size: int, purpose: str) -> None:
+        """Refuse, naming the budget that would do, unless `size` more bytes fit."""
+        if size > self.free or self.limit < self._least:
+            needed = (self._held + size + SLACK_BYTES) * SLACK_SHARE // (SLACK_SHARE - 1) + 1
+            # One more, because the resident size at the start varies a little from run to run.
+            enough = max(-(-needed // MIB) + 1, self._least // MIB)
+            raise BudgetError(
+                f"--memory {format_bytes(self.limit)} is too small for {purpose}. "
+                f"Pass --memory {enough}M or more."
+            )
+
+    def hold(self, size: int, purpose: str) -> None:
+        """Set bytes aside for the rest of the run, leaving enough to work in."""
+        self.require(size + LEAST_WORKING_BYTES, purpose)
+        self._held += size
+
+    @contextmanager
+    def reserve(self, size: int, purpose: str) -> Iterator[int]:
+        """Set bytes aside for a stage, and return its freed memory to the system after it."""
+        self.require(size, purpose)
+        self._held += size
+        try:
+            yield size
+        finally:
+            self._held -= size
+            trim_heap()
+
+    @contextmanager
+    def share(
+        self, least: int, most: int, purpose: str, within: int | None = None
+    ) -> Iterator[Share]:
+        """Divide free memory (or `within` bytes of it) among the workers that fit.
+
+        Each gets between `least` and `most` bytes: a large budget is a ceiling, not a target.
+        """
+        room = self.free if within is None else min(within, self.free)
+        workers = max(1, min(self.workers, room // (least + THREAD_BYTES)))
+        each = max(least, min(most, room // workers - THREAD_BYTES))
+        with self.reserve(workers * (each + THREAD_BYTES), purpose):
+            yield Share(workers, each)
+
+    def load(self, module: str, extra: str) -> ModuleType:
+        """Import an optional library, and charge the memory that it takes."""
+        before = resident_bytes()
+        loaded = import_extra(module, extra)
+        self.hold(max(0, resident_bytes() - before), f"loading {module}")
+        return loaded
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {error.name}, from the `{extra}` extra. "
+            f'In the tallytree folder, run: pip install ".[{extra}]"'
+        ) from None
+
+
+def arena(size: int) -> NDArray[np.uint8]:
+    """Zeroed bytes that become resident only when touched, and leave as soon as dropped."""
+    return np.frombuffer(mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE), np.uint8)
+
+
+def trim_heap() -> None:
+    """glibc keeps freed memory for each thread, where the next stage could not use it."""
+    with suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
+
+
+def peak_resident_bytes() -> int:
+    # getrusage also counts the parent's pages from before exec, so Linux's own mark comes first.
+    with suppress(OSError):
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
+
+
+def available_memory() -> int:
+    return min([psutil.virtual_memory().available, *container_limits()])
+
+
+def container_limits(
+    groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
+) -> Iterator[int]:
+    """The memory limit of this process's control group and of each one above it."""
+    for line in groups.read_text().splitlines() if groups.exists() else ():
+        _, controller, group = line.split(":", 2)
+        if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):
+            inner = Path(group.lstrip("/"))
+            for folder in (inner, *inner.parents):
+                with suppress(OSError, ValueError):  # absent, or "max"
+                    yield int((root / controller / folder / name).read_text())

@@ -1,0 +1,88 @@
+"""Stages: their times, and a progress bar on a terminal."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+REDRAW_SECONDS = 0.2
+BAR_CELLS = 24
+
+
+class Progress:
+    """Prints to standard error if `visible`, and draws only where that is a terminal."""
+
+    def __init__(self, visible: bool) -> None:
+        self.visible = visible
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+        self._open: list[str] = []
+        self._switched = self._drawn = time.monotonic()
+        self._on_screen = False
+
+    def say(self, line: str) -> None:
+        if self.visible:
+            self._erase()
+            print(printable(line), file=sys.stderr)
+
+    @contextmanager
+    def timed(self, name: str) -> Iterator[None]:
+        """Charge the time inside to `name`, and not to the stage around it."""
+        self._charge()
+        self._open.append(name)
+        try:
+            yield
+        finally:
+            self._charge()
+            self._open.remove(name)
+
+    @contextmanager
+    def stage(self, name: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+        """Time a stage, and yield a function that adds to the work done out of `total`."""
+        start, done = time.monotonic(), 0.0
+        drawing = self.visible and sys.stderr.isatty()
+
+        def advance(amount: float) -> None:
+            nonlocal done
+            done += amount
+            if drawing and (now := time.monotonic()) - self._drawn > REDRAW_SECONDS:
+                line = bar(name, done, total, now - start)[: shutil.get_terminal_size().columns - 1]
+                print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+                self._drawn, self._on_screen = now, True
+
+        try:
+            with self.timed(name):
+                yield advance
+        finally:
+            self._erase()
+
+    def _charge(self) -> None:
+        now = time.monotonic()
+        if self._open:
+            self.seconds[self._open[-1]] += now - self._switched
+        self._switched = now
+
+    def _erase(self) -> None:
+        if self._on_screen:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._on_screen = False
+
+
+def bar(name: str, done: float, total: float | None, elapsed: float) -> str:
+    if not total or not done:
+        return f"{name:<6} {done:,.0f} so far, {_clock(elapsed)}"
+    part = min(done / total, 1.0)
+    cells = ("#" * round(part * BAR_CELLS)).ljust(BAR_CELLS, "-")
+    return f"{name:<6} [{cells}] {part:4.0%}  about {_clock(elapsed / part - elapsed)} left"
+
+
+def _clock(seconds: float) -> str:
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that a label cannot drive the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

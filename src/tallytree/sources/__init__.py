@@ -1,0 +1,1 @@
+"""Readers: every source becomes a spool of chunks, each with its own dictionary."""

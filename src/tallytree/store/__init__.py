@@ -1,0 +1,1 @@
+"""Blocks on disk: flat files, LMDB shelves and the lasting store."""

@@ -1,0 +1,1 @@
+"""T-trees: grow the branches of one partition, and expand them into itemsets."""

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tallytree.options import Resources
+from tallytree.resources.run import Run
+
+PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def public_data():
+    if not PUBLIC_DATA.is_dir():
+        pytest.skip("the public data files are not beside the project")
+    return PUBLIC_DATA
+
+
+@pytest.fixture
+def run(tmp_path):
+    with Run(Resources(memory="64M", scratch=tmp_path / "scratch")) as opened:
+        yield opened
