@@ -1,0 +1,191 @@
+"""Files that appear whole or not at all."""
+
+from __future__ import annotations
+
+import fcntl
+import io
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tallytree.blocks.files import cannot_write
+from tallytree.errors import InputError
+
+AnyPath = str | os.PathLike[str]
+COMPRESSED = (".gz", ".zst")
+COMPRESSOR_BYTES = 2 << 20
+DRAFT_PREFIX = ".tallytree-draft-"
+
+
+@contextmanager
+def whole_file(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> Iterator[BinaryIO]:
+    """Yield a binary file that takes the place of `path` only if the block ends well.
+
+    A .gz or .zst suffix compresses it. `-`, a device and a pipe are written directly. A failed
+    write raises RunError, except that BrokenPipeError passes.
+    """
+    path = Path(path)
+    check_target(path, inputs)
+    with _stream(path) if is_stream(path) else _draft(path) as descriptor:
+        raw = _File(descriptor, path)
+        try:
+            with io.BufferedWriter(raw) as buffered, _compressing(buffered, path) as file:
+                try:
+                    yield file
+                except BaseException:
+                    # Flushing could block on a full pipe, or make a cut stream look whole.
+                    raw.abandoned = True
+                    raise
+        finally:
+            raw.close()
+
+
+def check_target(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
+    """Raise InputError unless `whole_file` can write there. Nothing is created."""
+    path = Path(path)
+    try:
+        descriptor = _descriptor(path)
+        found = os.stat(path if descriptor is None else descriptor)
+    except FileNotFoundError:
+        found = None
+    except OSError as error:
+        raise _unusable(path, error.strerror) from None
+    if found and stat.S_ISDIR(found.st_mode):
+        raise _unusable(path, "it is a folder")
+    if found and stat.S_ISREG(found.st_mode) and any(_holds(i, path, found) for i in inputs):
+        raise _unusable(path, "it is one of the inputs")
+    if found and descriptor is None and not os.access(path, os.W_OK):
+        raise _unusable(path, "it is read-only")
+    if not is_stream(path):
+        folder = path.resolve().parent
+        if not folder.is_dir():
+            raise _unusable(path, f"there is no folder {folder}")
+        if not os.access(folder, os.W_OK | os.X_OK):
+            raise _unusable(path, f"the folder {folder} is read-only")
+
+
+def is_stream(path: Path) -> bool:
+    """Whether the path is an open descriptor, a device or a pipe, which cannot be replaced."""
+    return _descriptor(path) is not None or (path.exists() and not path.is_file())
+
+
+def _descriptor(path: Path) -> int | None:
+    if match := re.fullmatch(r"/(?:dev|proc/self)/fd/(\d+)", str(path)):
+        return int(match[1])
+    return {"-": 1, "/dev/stdout": 1, "/dev/stderr": 2}.get(str(path))
+
+
+def _holds(source: AnyPath, path: Path, found: os.stat_result) -> bool:
+    """Whether the source is that file under any name, or a folder that has it."""
+    with suppress(OSError):
+        if os.path.isdir(source):
+            return path.resolve().is_relative_to(Path(source).resolve())
+        return os.path.samestat(found, os.stat(0 if str(source) == "-" else source))
+    return False
+
+
+def _unusable(path: Path, reason: object) -> InputError:
+    return InputError(f"Cannot write to {path}: {reason}. Name another output file.")
+
+
+class _File(io.FileIO):
+    abandoned = False
+
+    def __init__(self, descriptor: int, path: Path) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._shown = "standard output" if str(path) == "-" else path
+
+    def write(self, data: Any) -> int:
+        try:
+            return len(data) if self.abandoned else super().write(data)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise cannot_write(self._shown, error.strerror) from None
+
+
+def _compressing(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
+    if path.suffix.lower() == ".gz":
+        import gzip
+
+        return gzip.GzipFile("", "wb", 3, file, mtime=0)
+    if path.suffix.lower() == ".zst":
+        if sys.version_info >= (3, 14):
+            from compression import zstd
+        else:
+            from backports import zstd
+
+        choose = zstd.CompressionParameter
+        return zstd.ZstdFile(
+            file, "w", options={choose.compression_level: 1, choose.checksum_flag: 1}
+        )
+    return nullcontext(file)
+
+
+@contextmanager
+def _stream(path: Path) -> Iterator[int]:
+    sys.stdout.flush()
+    shared = _descriptor(path)
+    try:
+        descriptor = os.open(path, os.O_WRONLY) if shared is None else os.dup(shared)
+    except OSError as error:
+        raise _unusable(path, error.strerror) from None
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def _draft(path: Path) -> Iterator[int]:
+    """A file with no name if the system has those, else a locked one that a later run sweeps."""
+    target = path.resolve()
+    draft = target.with_name(DRAFT_PREFIX + os.urandom(8).hex())
+    _sweep(target.parent)
+    try:
+        descriptor = _open_nameless(target.parent)
+        nameless = descriptor is not None
+        if descriptor is None:
+            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+    except OSError as error:
+        raise _unusable(path, error.strerror) from None
+    try:
+        with suppress(OSError):  # a file system without locks is never swept either
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with suppress(OSError):  # a private file stays private
+            os.fchmod(descriptor, target.stat().st_mode & 0o777)
+        yield descriptor
+        try:
+            if nameless:
+                # With a dir_fd, which an absolute path ignores, Python follows the link in /proc.
+                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
+            os.close(os.dup(descriptor))  # network file systems report a full disk on closing
+            os.replace(draft, target)
+        except OSError as error:
+            raise cannot_write(path, error.strerror) from None
+    finally:
+        draft.unlink(missing_ok=True)
+        os.close(descriptor)
+
+
+def _open_nameless(folder: Path) -> int | None:
+    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):
+            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, 0o666)
+    return None
+
+
+def _sweep(folder: Path) -> None:
+    """Delete the drafts of runs that were killed. An empty one may be about to be locked."""
+    with suppress(OSError):
+        for name in os.listdir(folder):
+            if name.startswith(DRAFT_PREFIX):
+                with suppress(OSError), open(folder / name, "r+b") as draft:
+                    if os.fstat(draft.fileno()).st_size:
+                        fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        os.unlink(folder / name)
