@@ -1,0 +1,1 @@
+"""Measuring how time and memory grow."""

@@ -1,0 +1,24 @@
+"""The machine that a measurement was taken on."""
+
+from __future__ import annotations
+
+import platform
+import re
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from tallytree import __version__
+from tallytree.resources.workers import usable_cores
+from tallytree.units import format_bytes, plural
+
+
+def describe_machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text() if info.exists() else "")
+    return (
+        f"{model[1] if model else platform.machine()}, {plural(usable_cores(), 'core')}, "
+        f"{format_bytes(psutil.virtual_memory().total)} of memory; {platform.system()}, "
+        f"Python {platform.python_version()}, NumPy {np.__version__}, tallytree {__version__}"
+    )
