@@ -1,0 +1,160 @@
+"""Rules from itemsets. Consequents grow a level at a time, while the confidence holds."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.options import ItemsetQuery, RuleQuery
+from tallytree.resources.run import Run
+from tallytree.rules.bounds import Bounds, product
+from tallytree.rules.families import BLOCKS_ALIVE, piece_bytes, try_moves
+from tallytree.rules.guard import refuse_hopeless, too_much_work
+from tallytree.rules.keep import FEWER_RULES, Shelf
+from tallytree.rules.pieces import Counts
+from tallytree.rules.redundancy import drop_redundant
+from tallytree.rules.splitting import (
+    LEFT_ROLE,
+    OPEN_ROLE,
+    RIGHT_ROLE,
+    WAITING_ROLE,
+    children,
+    sides,
+    with_role,
+)
+from tallytree.rules.supports import LookUp, Reply, Request, Supports, look_up_longer
+
+BLOCKS_PER_LOOK_UP = 6  # for each after the first
+
+
+def derive_rules(
+    itemsets: Listing[Itemsets],
+    supports: Supports,
+    item_counts: Counts,
+    query: RuleQuery,
+    antecedent: ArrayLike,
+    consequent: ArrayLike,
+    max_results: int | None,
+    run: Run,
+) -> Iterator[Rules]:
+    """Every rule of every itemset that the query allows, in no fixed order.
+
+    Each itemset must hold the items `antecedent` and `consequent`, which stay on those sides.
+    Pass `max_results` where every rule will be kept, so that a hopeless run stops at once, and
+    None where only some will. A third of the free budget is left to the caller.
+    """
+    bounds = Bounds.of(query, antecedent, consequent, itemsets)
+    if not any(map(bounds.consequent_sizes, itemsets.sizes)):
+        return
+    further = (bounds.most_right > 1) + 2 * query.non_redundant
+    alive = BLOCKS_ALIVE + BLOCKS_PER_LOOK_UP * further
+    piece = piece_bytes(run, alive)
+    look_up = partial(look_up_longer, supports, item_counts)
+    most_tried = max(max_results or 0, ItemsetQuery.max_results)
+    most_kept = None if query.min_lift or query.non_redundant else max_results
+    with supports.opened(), run.budget.reserve(piece * alive, "making rules"):
+        refuse_hopeless(itemsets, bounds, look_up, most_kept, most_tried, piece, run)
+        with closing(
+            _Search(itemsets, bounds, look_up, piece, run).rules(item_counts, most_tried)
+        ) as found:
+            kept = (
+                drop_redundant(found, look_up, piece, most_tried) if query.non_redundant else found
+            )
+            yield from (rules for rules in kept if rules.size)
+
+
+class _Level:
+    """The families that wait on disk for the next level, and how many more rules may be tried."""
+
+    def __init__(self, run: Run, most_tried: int, tried: int = 0) -> None:
+        self.shelf = Shelf(Itemsets, run, "rules", FEWER_RULES)
+        self.families, self.tried, self._most_tried = 0, tried, most_tried
+
+    def add(self, families: Itemsets) -> None:
+        self.families += families.size
+        self.tried += int(with_role(families, OPEN_ROLE).sum())
+        if self.tried > self._most_tried:
+            raise too_much_work(self._most_tried)
+        if families.size:
+            self.shelf.add(families)
+
+
+@dataclass(frozen=True)
+class _Search:
+    itemsets: Listing[Itemsets]
+    bounds: Bounds
+    look_up: LookUp
+    piece: int
+    run: Run
+
+    def rules(self, item_counts: Counts, most_tried: int) -> Generator[Rules]:
+        families, waiting = self._first_families(), self.itemsets.total
+        upcoming = _Level(self.run, most_tried)
+        for size in range(max(1, len(self.bounds.right)), self.bounds.most_right + 1):
+            last = size == self.bounds.most_right
+            with closing(self._confident(families, waiting, None if last else upcoming)) as found:
+                yield from map(self._lifted, self._with_consequents(found, item_counts, size))
+            if not upcoming.families:
+                break
+            # A level's files go with the last reference to its shelf, which is `families`.
+            families, waiting = upcoming.shelf.blocks(self.piece // 2), upcoming.families
+            upcoming = _Level(self.run, most_tried, upcoming.tried)
+
+    def _first_families(self) -> Iterator[Itemsets]:
+        """Where items must be on the right, the first rule moves the last of them, and no other."""
+        left, right = self.bounds.left, self.bounds.right
+        lengths = range(max(self.itemsets.sizes) + 1)
+        has_rules = np.array([bool(self.bounds.consequent_sizes(length)) for length in lengths])
+        for block in self.itemsets.blocks(self.piece // 2):
+            usable = has_rules[block.lengths()]
+            block = block if usable.all() else block.take(usable)
+            roles = np.full_like(block.items, WAITING_ROLE if len(right) else OPEN_ROLE)
+            for items, role in (left, LEFT_ROLE), (right[:-1], RIGHT_ROLE), (right[-1:], OPEN_ROLE):
+                for item in items:
+                    roles[block.items == item] = role
+            yield block._replace(items=block.items | roles)
+
+    def _confident(
+        self, families: Iterable[Itemsets], total: int, upcoming: _Level | None
+    ) -> Generator[Rules]:
+        """One level's rules, as yet without their consequents' counts."""
+        most_left = self.bounds.most_left
+        with self.run.progress.stage("rules", total) as advance:
+            for counts, carried in self.look_up(try_moves(families, self.piece, self.run)):
+                block = Itemsets.from_arrays(carried)
+                advance(block.size)
+                moves = with_role(block, OPEN_ROLE)
+                passed = counts <= np.repeat(self.bounds.largest_antecedent(block.counts), moves)
+                if upcoming:
+                    upcoming.add(children(block, passed, most_left))
+                if block.lengths().max() - 1 > most_left:
+                    lengths = block.lengths() - with_role(block, RIGHT_ROLE) - 1
+                    passed &= np.repeat(lengths <= most_left, moves)
+                if passed.any():
+                    left, right = sides(block, False, passed), sides(block, True, passed)
+                    yield Rules(left._replace(counts=counts[passed]), right, right.counts)
+
+    def _with_consequents(
+        self, blocks: Iterable[Rules], item_counts: Counts, size: int
+    ) -> Iterator[Rules]:
+        replies: Iterable[Reply]
+        if size == 1:
+            replies = ((item_counts[rules.consequent.items], rules.arrays()) for rules in blocks)
+        else:
+            replies = self.look_up(Request(rules.consequent, rules.arrays()) for rules in blocks)
+        for counts, carried in replies:
+            left, right, both = Rules.from_arrays(carried)
+            yield Rules(left, right._replace(counts=counts), both)
+
+    def _lifted(self, rules: Rules) -> Rules:
+        if not (least := self.bounds.min_lift):
+            return rules
+        seen = product(rules.counts, self.itemsets.transactions * least.denominator)
+        needed = product(rules.antecedent.counts, rules.consequent.counts, least.numerator)
+        return rules.take(seen >= needed)

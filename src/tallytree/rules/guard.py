@@ -1,0 +1,117 @@
+"""Refuse, before any rule is made, a run that is certain to make too many.
+
+A rule that is confident enough stays so when items move from its consequent to its antecedent.
+So one with j items on the right that could move proves 2^j rules.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tallytree.blocks.results import Itemsets, Listing
+from tallytree.errors import LimitError
+from tallytree.resources.run import Run
+from tallytree.rules.bounds import Bounds
+from tallytree.rules.families import try_moves
+from tallytree.rules.keep import FEWER_RULES, require_room, too_many
+from tallytree.rules.splitting import ITEM_BITS, LEFT_ROLE, OPEN_ROLE, RIGHT_ROLE
+from tallytree.rules.supports import LookUp, Request
+
+PROBED_SETS = 1000
+# Fewer rules than this are made about as quickly as they could be sized up.
+HARMLESS_RULES = 1 << 22
+
+
+def too_much_work(most_tried: int) -> LimitError:
+    return too_many("rules to choose from", most_tried, FEWER_RULES)
+
+
+def refuse_hopeless(
+    itemsets: Listing[Itemsets],
+    bounds: Bounds,
+    look_up: LookUp,
+    most_kept: int | None,
+    most_tried: int,
+    piece: int,
+    run: Run,
+) -> None:
+    """`most_kept` is None unless every rule that is confident enough goes to scratch space."""
+    room = run.scratch.room()
+
+    def check(rules: int, size: int) -> None:
+        if most_kept is not None and rules > most_kept:
+            raise too_many("rules", most_kept, FEWER_RULES)
+        if rules > most_tried:
+            raise too_much_work(most_tried)
+        if most_kept is not None:
+            require_room(size, room, "rules", FEWER_RULES)
+
+    fixed = len(bounds.left) + len(bounds.right)
+    possible = {n: sets * _rules(bounds, n, n - fixed) for n, sets in itemsets.sizes.items()}
+    rules, size = sum(possible.values()), sum(_bytes(n) * rules for n, rules in possible.items())
+    fits = rules <= (most_kept or most_tried) and size <= room
+    if fits or rules <= HARMLESS_RULES or bounds.most_right == 1:
+        return
+    rules = size = 0
+    for length, movable in _movable(itemsets, bounds, look_up, piece, run):
+        proved = _rules(bounds, length, movable)
+        check(rules := rules + proved, size := size + proved * _bytes(length))
+
+
+def _rules(bounds: Bounds, length: int, movable: int) -> int:
+    """The rules of an itemset whose consequents add any of `movable` items to those required."""
+    sizes = bounds.consequent_sizes(length)
+    # Summing every term would only make an absurd figure larger, slowly.
+    return sum(math.comb(movable, size - len(bounds.right)) for size in sizes[:64])
+
+
+def _bytes(length: int) -> int:
+    return 40 + 4 * length
+
+
+def _movable(
+    itemsets: Listing[Itemsets], bounds: Bounds, look_up: LookUp, piece: int, run: Run
+) -> Iterator[tuple[int, int]]:
+    """For the longest itemsets: the length, and a number of items that can move right together.
+
+    They are tried in order of how little each one alone costs in confidence.
+    """
+
+    def chains() -> Iterator[Request]:
+        for counts, carried in look_up(try_moves(_longest(itemsets, bounds, piece), piece, run)):
+            families = Itemsets.from_arrays(carried)
+            for row, items in enumerate(np.split(families.items, families.offsets[1:-1])):
+                places = np.flatnonzero(items >= OPEN_ROLE)
+                turn = np.where(items < RIGHT_ROLE, len(items), -1)
+                turn[places[np.argsort(counts[: len(places)])]] = np.arange(len(places))
+                counts = counts[len(places) :]
+                stays = turn > np.arange(len(places) - (not bounds.left))[:, None]
+                offsets = np.append(0, np.cumsum(stays.sum(1)))
+                members = np.broadcast_to(items & ITEM_BITS, stays.shape)[stays]
+                largest = bounds.largest_antecedent(families.counts[row : row + 1])
+                yield Request(
+                    Itemsets(offsets, members, offsets[1:]), [np.append(largest, len(items))]
+                )
+
+    for counts, ((largest, length),) in look_up(chains()):
+        if movable := int(np.count_nonzero(counts <= largest)):
+            yield int(length), movable
+
+
+def _longest(itemsets: Listing[Itemsets], bounds: Bounds, piece: int) -> Iterator[Itemsets]:
+    """About PROBED_SETS of the longest itemsets that have rules, as families."""
+    wanted, left = np.zeros(max(itemsets.sizes) + 1, np.int64), PROBED_SETS
+    for length in sorted(filter(bounds.consequent_sizes, itemsets.sizes), reverse=True):
+        wanted[length] = min(left, itemsets.sizes[length])
+        left -= wanted[length]
+    for block in itemsets.blocks(piece // 2):
+        block = block.take(np.flatnonzero(wanted[block.lengths()] > 0)[:PROBED_SETS])
+        wanted -= np.bincount(block.lengths(), minlength=len(wanted))
+        sides = [np.isin(block.items, side) for side in (bounds.left, bounds.right)]
+        roles = np.select(sides, [LEFT_ROLE, RIGHT_ROLE], OPEN_ROLE).astype(np.uint32)
+        yield block._replace(items=block.items | roles)
+        if wanted.max() <= 0:
+            return

@@ -1,0 +1,99 @@
+"""Look-ups in more itemsets than fit in memory: both sides are divided by the same hash."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tallytree.blocks.results import Itemsets
+from tallytree.blocks.spill import Buckets
+from tallytree.resources.scratch import Scratch
+from tallytree.rules.index import ItemsetIndex, index_bytes, spread
+from tallytree.rules.pieces import Counts, between, in_batches, regroup
+
+# More parts at one level would cut each batch into pieces too small to be worth a write.
+MOST_PARTS = 24
+ROUTES = -1  # the bucket that says to which part each query went
+
+
+class Room(NamedTuple):
+    """The bytes for one part's index, and for one batch, of which some eight are alive."""
+
+    part: int
+    batch: int
+    scratch: Scratch
+
+
+class Part(NamedTuple):
+    """Itemsets on disk that fit in one index."""
+
+    buckets: Buckets
+    number: int
+    sets: int
+    cells: int
+
+    def answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
+        index = ItemsetIndex(self.sets, self.cells)
+        for block in _read(self.buckets, self.number):
+            index.add(block)
+        return map(index.find, batches)
+
+
+class DividedIndex:
+    """Itemsets in parts, each of which fits in one index or is divided again."""
+
+    def __init__(
+        self, blocks: Iterable[Itemsets], size: int, room: Room, files: ExitStack, seed: int = 1
+    ) -> None:
+        self._room, self._seed = room, seed
+        needed = max(2.0, 1.1 * size / room.part)
+        self._width = math.ceil(needed ** (1 / math.ceil(math.log(needed, MOST_PARTS))))
+        buckets = files.enter_context(Buckets(room.scratch))
+        held = np.zeros((self._width, 2), np.int64)
+        for block in regroup(blocks, room.batch):
+            for number, piece in self._divide(block)[1]:
+                buckets.add(number, piece.arrays())
+                held[number] += piece.size, len(piece.items)
+        self._parts: list[Part | DividedIndex] = [
+            Part(buckets, number, sets, cells)
+            if sets <= 1 or (size := index_bytes(sets, cells)) <= room.part
+            else DividedIndex(_read(buckets, number), size, room, files, seed + 1)
+            for number, (sets, cells) in enumerate(held.tolist())
+        ]
+        if not any(isinstance(part, Part) for part in self._parts):
+            buckets.close()
+
+    def answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
+        """Read every batch, then every part once, then put the counts back in order."""
+        with Buckets(self._room.scratch) as asked, Buckets(self._room.scratch) as found:
+            for batch in batches:
+                routes, pieces = self._divide(batch)
+                found.add(ROUTES, [routes])
+                for number, piece in pieces:
+                    asked.add(number, piece.arrays())
+            for number in asked.numbers():
+                answer = self._parts[number].answer
+                for counts in in_batches(answer, _read(asked, number), self._room.batch):
+                    found.add(number, [counts])
+            replies = [found.read(number) for number in range(self._width)]
+            for (routes,) in found.read(ROUTES):
+                counts = np.empty(len(routes), np.int64)
+                counts[np.argsort(routes, kind="stable")] = np.concatenate(
+                    [next(replies[number])[0] for number in np.flatnonzero(np.bincount(routes))]
+                )
+                yield counts
+
+    def _divide(self, block: Itemsets) -> tuple[Counts, list[tuple[int, Itemsets]]]:
+        routes = spread(block, self._seed, self._width)
+        ordered = block.take(np.argsort(routes, kind="stable"))
+        edges = pairwise([0, *np.cumsum(np.bincount(routes)).tolist()])
+        return routes, [(n, between(ordered, a, b)) for n, (a, b) in enumerate(edges) if a < b]
+
+
+def _read(buckets: Buckets, number: int) -> Iterator[Itemsets]:
+    return map(Itemsets.from_arrays, buckets.read(number))

@@ -1,0 +1,215 @@
+"""The counts of itemsets, asked for in batches: from a listing, or from the transactions."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from itertools import chain
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.results import Itemsets, Listing
+from tallytree.blocks.spill import Buckets
+from tallytree.resources.run import Run
+from tallytree.rules.bitmaps import TRIE_NODE_BYTES, BitmapCounter, QueryTrie
+from tallytree.rules.index import ItemsetIndex, index_bytes
+from tallytree.rules.join import DividedIndex, Room
+from tallytree.rules.pieces import Answer, Counts, in_batches
+from tallytree.units import KIB, MIB
+
+# Look-ups are about half of the work of their callers, so more threads would only hold blocks.
+LOOK_UP_THREADS = 2
+LEAST_WINDOW_BYTES = 32 * MIB
+MOST_TRIE_NODES = 1 << 21
+PURPOSE = "looking up supports"
+
+
+class Request(NamedTuple):
+    """Itemsets to count (their own `counts` are ignored), and arrays to get back with the reply."""
+
+    wanted: Itemsets
+    carried: list[Array]
+
+
+Reply = tuple[Counts, list[Array]]
+LookUp = Callable[[Iterable[Request]], Iterator[Reply]]
+
+
+class Supports(Protocol):
+    def look_up(self, requests: Iterable[Request]) -> Iterator[Reply]:
+        """Reply to each request in order. Requests that are read ahead wait on disk.
+
+        The requests may themselves come from the replies of another call.
+        """
+
+    def opened(self) -> AbstractContextManager[object]:
+        """Keep what has been built from one `look_up` to the next."""
+
+
+def count_each(supports: Supports, wanted: Itemsets) -> Counts:
+    """The counts of one block of itemsets."""
+    ((counts, _),) = supports.look_up([Request(wanted, [])])
+    return counts
+
+
+def look_up_longer(
+    supports: Supports, item_counts: Counts, requests: Iterable[Request]
+) -> Iterator[Reply]:
+    """Like `supports.look_up`, but single items are answered from `item_counts`."""
+
+    def longer() -> Iterator[Request]:
+        for (offsets, items, ignored), carried in requests:
+            single = np.diff(offsets) == 1
+            places = offsets[:-1][single]
+            known = item_counts[items[places]]
+            if len(places):
+                kept = np.flatnonzero(np.append(~single, True))
+                offsets = offsets[kept] - (kept - np.arange(len(kept)))
+                items, ignored = np.delete(items, places), ignored[len(places) :]
+            yield Request(Itemsets(offsets, items, ignored), [single, known, *carried])
+
+    for found, (single, known, *carried) in supports.look_up(longer()):
+        counts = np.empty(len(single), np.int64)
+        counts[single], counts[~single] = known, found
+        yield counts, carried
+
+
+class IndexedSupports:
+    """From a listing of itemsets, in two fifths of the free budget. An absent itemset gives 0."""
+
+    def __init__(self, listing: Listing[Itemsets], run: Run) -> None:
+        self._listing, self._run = listing, run
+        self._cells = sum(length * sets for length, sets in listing.sizes.items())
+        self._size = index_bytes(listing.total, self._cells)
+        self._index: ItemsetIndex | DividedIndex | None = None
+        self._batch = self._users = 0
+        self._held = ExitStack()
+
+    @contextmanager
+    def opened(self) -> Iterator[ItemsetIndex | DividedIndex]:
+        self._users += 1
+        try:
+            self._index = self._index or self._build(self._run.budget.free * 2 // 5)
+            yield self._index
+        finally:
+            self._users -= 1
+            if not self._users:
+                self._index = None
+                self._held.close()
+
+    def look_up(self, requests: Iterable[Request]) -> Iterator[Reply]:
+        with self.opened() as index:
+            if isinstance(index, ItemsetIndex):
+                calls = ((index, request) for request in requests)
+                workers = min(self._run.budget.workers, LOOK_UP_THREADS)
+                yield from self._run.threads.map(_find, calls, workers)
+            else:
+                # A window as large as the index pays for reading the index once.
+                yield from _by_window(index.answer, requests, self._size, self._batch, self._run)
+
+    def _build(self, room: int) -> ItemsetIndex | DividedIndex:
+        budget, scratch = self._run.budget, self._run.scratch
+        self._batch = max(KIB, min(room // 20, 4 * MIB))
+        blocks = self._listing.blocks(self._batch)
+        if (size := self._size + 3 * min(self._batch, self._size)) <= room:
+            self._held.enter_context(budget.reserve(size, PURPOSE))
+            index = ItemsetIndex(self._listing.total, self._cells)
+            for block in blocks:
+                index.add(block)
+            return index
+        room = min(room, 128 * MIB)
+        self._held.enter_context(budget.reserve(room, PURPOSE))
+        scratch.require(2 * self._size, PURPOSE)
+        divided = Room(max(room - 8 * self._batch, room // 2, KIB), self._batch, scratch)
+        return DividedIndex(blocks, self._size, divided, self._held)
+
+
+def _find(index: ItemsetIndex, request: Request) -> Reply:
+    return index.find(request.wanted), request.carried
+
+
+class CountedSupports:
+    """From the transactions, which `rows()` yields a segment at a time, with weights as counts.
+
+    Each pass over them counts as many distinct itemsets as fit in the memory that is then free.
+    """
+
+    def __init__(self, rows: Callable[[], Iterator[Itemsets]], run: Run) -> None:
+        self._rows, self._run = rows, run
+
+    def opened(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def look_up(self, requests: Iterable[Request]) -> Iterator[Reply]:
+        batch = max(KIB, min(self._run.budget.free // 256, 256 * KIB))
+        return _by_window(self._answer, requests, 256 * MIB, batch, self._run)
+
+    def _answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
+        batches = iter(batches)
+        ahead = deque([next(batches, None)])
+        while ahead[0] is not None:
+            yield from self._pass(ahead, batches)
+
+    def _pass(self, ahead: deque[Itemsets | None], batches: Iterator[Itemsets]) -> Iterator[Counts]:
+        """Count `ahead[0]` and as many more batches as fit, and leave the next one there."""
+        budget, rows = self._run.budget, self._rows()
+        first = next(rows, None) or Itemsets.join([])  # by now, `rows` has reserved its memory
+        row_length = len(first.items) / max(first.size, 1)
+        # Half goes to the trie, and a quarter to the bitmaps and rows of the workers.
+        room = budget.free
+        workers = max(1, min(budget.workers, room // 4 // (first.nbytes + MIB // 2)))
+        bitmaps = min(2 * MIB, (room // 4 - (workers - 1) * first.nbytes) // workers)
+        node_bytes = TRIE_NODE_BYTES + 8 * workers
+        batch = ahead[0]
+        assert batch is not None
+        capacity = max(min(room // 2 // (node_bytes + 8), MOST_TRIE_NODES), len(batch.items) + 1)
+        working = workers * bitmaps + (workers - 1) * first.nbytes
+        with budget.reserve(capacity * (node_bytes + 8) + working, PURPOSE):
+            trie, nodes, asked = QueryTrie(capacity, first.items), [], 0
+            while batch and trie.size + len(batch.items) <= capacity and asked <= 2 * capacity:
+                nodes.append(trie.add(batch))
+                asked += batch.size
+                ahead[0] = batch = next(batches, None)
+            with budget.reserve(4 * (workers + 2) * trie.codes, PURPOSE):
+                places = trie.seal()
+                idle = [BitmapCounter(trie, bitmaps, row_length) for _ in range(workers)]
+                calls = ((idle, segment) for segment in chain(iter([first]), rows))
+                del first
+                deque(self._run.threads.map(_count, calls, workers, ordered=False), 0)
+                for batch_nodes in nodes:
+                    yield np.sum([counter.totals[places[batch_nodes]] for counter in idle], 0)
+
+
+def _count(idle: list[BitmapCounter], rows: Itemsets) -> None:
+    counter = idle.pop()
+    counter.count(rows)
+    idle.append(counter)
+
+
+def _by_window(
+    answer: Answer, requests: Iterable[Request], window: int, batch: int, run: Run
+) -> Iterator[Reply]:
+    """Put about `window` bytes of requests on disk, answer them all, and only then reply.
+
+    So the memory that `answer` works in is never in use while another stage runs.
+    """
+    wanted, carried, found = range(3)
+    requests = iter(requests)
+    for first in requests:
+        # Calls nest four deep, and a join makes a second copy of what is wanted.
+        room = min(max(window, LEAST_WINDOW_BYTES), run.scratch.room() // 8, 2048 * batch)
+        with Buckets(run.scratch) as waiting:
+            for request in chain([first], requests):
+                waiting.add(wanted, request.wanted.arrays())
+                waiting.add(carried, request.carried)
+                room -= request.wanted.nbytes + sum(array.nbytes for array in request.carried)
+                if room <= 0:
+                    break
+            blocks = map(Itemsets.from_arrays, waiting.read(wanted))
+            for counts in in_batches(answer, blocks, batch):
+                waiting.add(found, [counts])
+            for (counts,), arrays in zip(waiting.read(found), waiting.read(carried), strict=True):
+                yield counts, arrays
