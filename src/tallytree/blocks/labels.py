@@ -40,6 +40,12 @@ class Labels(NamedTuple):
         objects = None if self.objects is None else [self.objects[code] for code in codes]
         return Labels(*take_ragged(self.offsets, self.text, codes), objects)
 
+    def section(self, start: int, stop: int) -> Labels:
+        """The labels from `start` up to `stop`, without copying their text."""
+        offsets = self.offsets[start : stop + 1]
+        objects = None if self.objects is None else self.objects[start:stop]
+        return Labels(offsets - offsets[0], self.text[offsets[0] : offsets[-1]], objects)
+
     def texts(self) -> list[str]:
         text = self.text.tobytes()
         return [text[start:end].decode() for start, end in pairwise(self.offsets.tolist())]

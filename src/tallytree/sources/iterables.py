@@ -1,0 +1,88 @@
+"""Baskets from any Python iterable, which is read once and on the calling thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sized
+from typing import Any
+
+import numpy as np
+
+from tallytree.errors import InputError
+from tallytree.options import Reading
+from tallytree.sources.cleaning import UNQUOTED, Cleaner
+from tallytree.sources.keys import Keys, is_absent
+from tallytree.sources.pyitems import BasketCopier
+from tallytree.sources.spans import working_bytes
+from tallytree.sources.spooler import WORKING_FACTOR, Spooler
+
+
+def python_cleaner(reading: Reading) -> Cleaner:
+    return Cleaner.of(map(Keys().key_of, reading.missing), reading.item_sep, UNQUOTED)
+
+
+def read_iterable(source: Iterable[Any], reading: Reading, spooler: Spooler) -> None:
+    if isinstance(source, Mapping):
+        raise InputError("The source is a mapping. If its values are baskets, pass .values().")
+    if reading.layout not in (None, "baskets") or reading.id or reading.item or reading.columns:
+        raise InputError("An iterable is read as baskets. For rows with columns, pass a dataframe.")
+    spooler.how = "baskets"
+    total = len(source) if isinstance(source, Sized) else None
+    with spooler.run.progress.stage("read", total) as spooler.advance:
+        baskets = iter(source)
+        taken = spool_baskets(baskets, python_cleaner(reading), spooler)
+        if spooler.quota is not None:
+            total = taken + sum(1 for _ in baskets) if total is None else total
+            if taken < total:
+                spooler.fraction = taken / total
+                spooler.notes.append("sampled from the start")
+
+
+def spool_baskets(baskets: Iterable[Any], cleaner: Cleaner, spooler: Spooler) -> int:
+    """Return the number of baskets taken, which is all unless the spooler wants a sample."""
+    budget, keys = spooler.run.budget, spooler.use_keys()
+
+    def items_of(basket: Any) -> Iterable[Any] | None:
+        if isinstance(basket, np.ndarray) and basket.ndim == 1 and basket.dtype.kind in "iuUO":
+            return basket.tolist()
+        if isinstance(basket, str) and cleaner.item_sep:
+            return [basket]
+        if isinstance(basket, Iterable) and not isinstance(basket, str | bytes | Mapping):
+            return basket
+        if is_absent(basket):
+            spooler.total.left_out["with no basket"] += 1
+            return None
+        fix = "Split it, or pass item_sep." if isinstance(basket, str) else "Pass a list of items."
+        raise InputError(
+            f"Basket {copier.baskets:,} is the {type(basket).__name__} {repr(basket)[:60]}, "
+            f"not a collection of items. {fix}"
+        )
+
+    def allow(text_bytes: int, cells: int) -> None:
+        if working_bytes(text_bytes, cells) > budget.free:
+            purpose = f"basket {copier.baskets:,}, which is larger than {cells:,} items"
+            budget.require(2 * working_bytes(text_bytes, cells), purpose)
+
+    copier = BasketCopier(baskets, keys.key_of, items_of, allow)
+    while spooler.quota is None or spooler.total.text_bytes < spooler.quota:
+        size, before = spooler.block_bytes(), copier.baskets
+        if spooler.quota is not None:
+            size = min(size, max(spooler.quota, 64))
+        budget.require(size * WORKING_FACTOR, "reading baskets")
+        try:
+            cells, row_ends = copier.block(2 * size, size // 4)
+        except UnicodeEncodeError as error:
+            if error.reason != "surrogates not allowed":
+                raise
+            raise InputError(
+                f"Basket {copier.baskets:,} holds {error.object[:60]!r}, which is not Unicode text."
+            ) from None
+        if not len(row_ends):
+            break
+        allow(len(cells.text), cells.size)
+        with spooler.harvest() as harvest:
+            harvest.add(cleaner.baskets(cells, row_ends, keep_empty=True))
+        spooler.advance(copier.baskets - before)
+        del cells, row_ends
+    if copier.saw_int:
+        keys.number_types.add(int)
+    return copier.baskets

@@ -1,0 +1,49 @@
+"""Pieces of one text, as every reader hands its cells on."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.labels import Labels
+
+
+class Spans(NamedTuple):
+    """Span i is text[starts[i] + skip:ends[i]]. With `skip`, one array of cuts serves as both."""
+
+    text: NDArray[np.uint8]
+    starts: NDArray[np.uint32]
+    ends: NDArray[np.uint32]
+    skip: int = 0
+
+    @classmethod
+    def between(cls, offsets: NDArray[np.integer], text: NDArray[np.uint8]) -> Spans:
+        cuts = offsets.astype(np.uint32, copy=False)
+        return cls(text, cuts[:-1], cuts[1:])
+
+    @classmethod
+    def of(cls, labels: Labels) -> Spans:
+        return cls.between(labels.offsets, labels.text)
+
+    @classmethod
+    def of_numbers(cls, numbers: NDArray[Any]) -> Spans:
+        """The raw bytes of each number."""
+        cuts = np.arange(0, numbers.nbytes + 1, numbers.itemsize, dtype=np.uint32)
+        return cls.between(cuts, np.ascontiguousarray(numbers).view(np.uint8))
+
+    @property
+    def size(self) -> int:
+        return len(self.starts)
+
+    def lengths(self) -> NDArray[np.uint32]:
+        return self.ends - self.starts - np.uint32(self.skip)
+
+    def take(self, which: NDArray[Any] | slice) -> Spans:
+        return Spans(self.text, self.starts[which], self.ends[which], self.skip)
+
+
+def working_bytes(text_bytes: int, cells: int) -> int:
+    """The most that it takes to make a chunk of these cells, which is when all are different."""
+    return 3 * text_bytes + 46 * cells

@@ -1,0 +1,179 @@
+"""Collects what the readers make of one source, and says how it was read."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from tallytree.blocks.files import BlockFile
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spool import Chunk, Spool, SpooledChunk
+from tallytree.errors import InputError
+from tallytree.resources.run import Run
+from tallytree.units import KIB, MIB, plural
+
+if TYPE_CHECKING:
+    from tallytree.sources.keys import Keys
+    from tallytree.sources.pairs import Packed, PairSpill
+
+# A block of text takes up to this many times its size to parse, if all its cells are different.
+WORKING_FACTOR = 20
+LEAST_BLOCK, MOST_BLOCK = 128 * KIB, 1536 * KIB
+INTERPRETER_BYTES = 40 * MIB
+MEASURE_SECONDS = 0.25
+BARE_ROWS = 1 << 18  # in one chunk
+
+
+class Harvest:
+    """What one task made. It can travel once `file` is closed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file = BlockFile(folder)
+        self.chunks: list[SpooledChunk] = []
+        self.pairs: list[Packed] = []
+        self.left_out: Counter[str] = Counter()  # rows, by reason
+        self.text_bytes = 0
+        self.bare_rows = 0  # all-false rows written as bare separators
+        self.trailing_bare_rows = 0  # those of them that no other row follows yet
+
+    def add(self, chunk: Chunk) -> None:
+        if len(chunk.lengths):
+            self.chunks.append(chunk.save(self.file))
+            self.text_bytes += int(np.diff(chunk.labels.offsets) @ chunk.counts) + len(chunk.codes)
+            self.trailing_bare_rows = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.file.close()
+
+
+class Spooler:
+    """With `quota`, readers take a sample of about that many bytes, and note its `fraction`."""
+
+    def __init__(self, run: Run, quota: int | None = None) -> None:
+        self.run, self.quota = run, quota
+        self.fraction = 1.0
+        self.how = ""
+        self.notes: list[str] = []
+        self.expected_bytes: int | None = None
+        self.keys: Keys | None = None
+        self.advance: Callable[[float], None] = lambda amount: None
+        self.folder = run.scratch.subfolder("spool")
+        self.total = Harvest(self.folder)
+        self._lines: PairSpill | None = None
+        self._staging = ExitStack()
+        self._measured = time.monotonic()
+        self._first_free = run.budget.free
+        self._objects_bytes = self._objects_held = 0
+
+    def block_bytes(self) -> int:
+        """From the limit and not from what is free, which varies: chunks must be repeatable."""
+        budget = self.run.budget
+        taken = -(-(self._first_free - budget.free) // (16 * MIB)) * 16 * MIB
+        room = budget.limit - budget.limit // 32 - INTERPRETER_BYTES - taken
+        size = room // min(budget.workers, 4) // (WORKING_FACTOR + 2)
+        size = min(MOST_BLOCK, max(LEAST_BLOCK, size))
+        while size > LEAST_BLOCK and size * (WORKING_FACTOR + 4) + MIB > budget.free:
+            size = max(LEAST_BLOCK, size // 2)
+        return size
+
+    def use_keys(self) -> Keys:
+        from tallytree.sources.keys import Keys
+
+        self.keys = self.keys or Keys(self._charge_objects)
+        return self.keys
+
+    def _charge_objects(self, size: int) -> None:
+        self._objects_bytes += size
+        if self._objects_bytes > self._objects_held + MIB:
+            step = self._objects_bytes - self._objects_held
+            self.run.budget.hold(step, "so many labels that are neither str nor int")
+            self._objects_held += step
+
+    def order_lines(self) -> PairSpill:
+        """Where the long layout's (id, item) pairs wait until all have been read."""
+        from tallytree.sources.pairs import PairSpill, bucket_count
+
+        if self._lines is None:
+            budget = self.run.budget
+            expected = 6 * self.expected_bytes if self.expected_bytes else 2048 * MIB
+            buckets = bucket_count(expected, self.block_bytes() * WORKING_FACTOR)
+            staging = min(32 * MIB, max(MIB, (budget.limit - INTERPRETER_BYTES) // 6))
+            staging = min(staging, max(MIB, budget.free // 4))
+            self._staging.enter_context(budget.reserve(staging * 5 // 4, "grouping order lines"))
+            self._lines = PairSpill(self.run, buckets, staging)
+        return self._lines
+
+    @contextmanager
+    def harvest(self) -> Iterator[Harvest]:
+        """For a reader that works on the calling thread."""
+        yield self.total
+        self.take(Harvest(self.folder))
+
+    def take(self, harvest: Harvest) -> None:
+        total = self.total
+        if harvest.chunks:
+            total.trailing_bare_rows = 0
+        total.chunks += harvest.chunks
+        total.left_out += harvest.left_out
+        total.text_bytes += harvest.text_bytes
+        total.bare_rows += harvest.bare_rows
+        total.trailing_bare_rows += harvest.trailing_bare_rows
+        for pairs in (total.pairs, harvest.pairs):
+            while pairs:
+                self.order_lines().add(pairs.pop(0))
+        if time.monotonic() > self._measured + MEASURE_SECONDS:
+            self.run.scratch.used()
+            self._measured = time.monotonic()
+
+    def end_file(self) -> None:
+        """Empty rows after a file's last row of data are no transactions."""
+        self.total.bare_rows -= self.total.trailing_bare_rows
+        self.total.trailing_bare_rows = 0
+
+    def finish(self, name: str) -> Spool:
+        self.end_file()
+        total, nothing = self.total, np.empty(0, np.int64)
+        for start in range(0, total.bare_rows, BARE_ROWS):
+            lengths = np.zeros(min(BARE_ROWS, total.bare_rows - start), np.uint32)
+            total.add(Chunk(Labels.of([]), nothing, lengths, nothing.astype(np.uint16)))
+        if self._lines is not None:
+            from tallytree.sources.orders import group_order_lines
+
+            self._lines.flush()
+            self._staging.close()
+            group_order_lines(self._lines, self)
+        self.run.scratch.used()
+        notes = [
+            f"left out {plural(rows, 'row')} {reason}"
+            for reason, rows in sorted(total.left_out.items())
+            if rows
+        ] + self.notes
+        rows = sum(chunk.rows for chunk in total.chunks)
+        if not rows:
+            why = f" ({'; '.join(notes)})" if notes else ": it is empty"
+            raise InputError(f"{name} holds no transactions{why}.")
+        description = "; ".join(
+            [f"Read {name} as {self.how}: {plural(rows, 'transaction')}", *notes]
+        )
+        restore = self.keys.restore if self.keys and self.keys.typed else None
+        return Spool(total.chunks, self.folder, description, total.text_bytes, restore)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        self._staging.close()
+        self.total.file.close()
+        if self._lines is not None:
+            self._lines.close()
+        if failure:
+            self.run.scratch.discard(self.folder)
