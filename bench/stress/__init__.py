@@ -1,0 +1,1 @@
+"""Awkward shapes of data, each of which must be mined exactly and within its budget."""

@@ -1,0 +1,125 @@
+"""The shapes, and how one is run and judged."""
+
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+
+from bench.measure import SEED, Measurement, measure, measure_tallytree, succeeded
+from bench.stress import audit, makers
+from bench.stress.cgroup import memory_cgroup
+from tallytree.resources.scratch import folder_bytes
+from tallytree.units import MIB
+
+CONFIDENCE = Fraction(9, 10)
+# Room in a control group for the interpreter, where the budget bounds only the growth.
+INTERPRETER_BYTES = 40 * MIB
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Measurement
+    peak_bytes: int
+    scratch_bytes: int
+    input_bytes: int
+    checked: str
+
+
+@dataclass(frozen=True)
+class Mining:
+    """`size` is what the maker takes; `threshold` is a support, or as an integer a count."""
+
+    maker: Callable[[int], Iterator[bytes]]
+    size: int
+    threshold: str | int
+    megabytes: int
+    options: tuple = ()
+
+    command = "mine"
+    suffix = ".txt"
+    outside_budget = 0
+
+    def start(self, source: Path, output: Path, scratch: Path, prefix: Sequence) -> Measurement:
+        threshold = "--min-count" if isinstance(self.threshold, int) else "--min-support"
+        return measure_tallytree(
+            *(self.command, source, threshold, self.threshold, *self.options),
+            *("--memory", f"{self.megabytes}M", "--scratch", scratch, "-o", output),
+            prefix=prefix,
+        )
+
+    def peak(self, run: Measurement) -> int:
+        return run.peak_rss_bytes
+
+    def check(self, source: Path, output: Path) -> str:
+        return audit.recount(source, output, self.threshold)
+
+    def run(self, cache: Path, cgroup: bool = False) -> Outcome:
+        source = makers.made(self.maker, self.size, cache)
+        limit = self.megabytes * MIB + self.outside_budget
+        with tempfile.TemporaryDirectory(dir=cache) as folder, ThreadPoolExecutor() as pool:
+            output, scratch = Path(folder, "found" + self.suffix), Path(folder, "scratch")
+            watching = pool.submit(largest_size, scratch, ended := threading.Event())
+            try:
+                with memory_cgroup(limit) if cgroup else nullcontext(()) as prefix:
+                    run = succeeded(self.start(source, output, scratch, prefix))
+            finally:
+                ended.set()
+            audit.require(folder_bytes(scratch) == 0, "scratch files were left behind")
+            used = max(watching.result(), run.stats.get("peak_scratch_bytes", 0))
+            checked = self.check(source, output)
+        return Outcome(run, self.peak(run), used, source.stat().st_size, checked)
+
+
+class ManyItemsets(Mining):
+    suffix = ".txt.zst"
+
+    def check(self, source: Path, output: Path) -> str:
+        return audit.group_itemsets(output, self.size)
+
+
+class ManyRules(ManyItemsets):
+    command = "rules"
+
+    def check(self, source: Path, output: Path) -> str:
+        return audit.group_rules(output, self.size, CONFIDENCE)
+
+
+class FromGenerator(Mining):
+    """The rows of `makers.quest` as Python lists. The file serves only to check the results."""
+
+    outside_budget = INTERPRETER_BYTES
+
+    def start(self, source: Path, output: Path, scratch: Path, prefix: Sequence) -> Measurement:
+        script = sys.executable, "-P", Path(__file__).with_name("iterate.py")
+        question = f"T10.I5.N500.D{self.size}", SEED, self.threshold, f"{self.megabytes}M"
+        return measure([*prefix, *script, *question, scratch, output])
+
+    def peak(self, run: Measurement) -> int:
+        return run.peak_rss_bytes - int(run.stdout)
+
+
+def largest_size(folder: Path, ended: threading.Event) -> int:
+    largest = 0
+    while not ended.wait(0.1):
+        largest = max(largest, folder_bytes(folder))
+    return largest
+
+
+SHAPES = {
+    "rows-10M": Mining(makers.quest, 10**7, "0.01%", 64),
+    "rows-100M": Mining(makers.quest, 10**8, "0.01%", 64),
+    "heavy-item": Mining(makers.twelve_of_forty, 30_000_000, "2%", 64),
+    "rare-labels": Mining(makers.click_log, 5_000_000, "0.1%", 128),
+    "frequent-items": Mining(makers.many_frequent, 3_000_000, 20, 128),
+    "long-rows": Mining(makers.documents, 200_000, "3%", 128),
+    "giant-row": Mining(makers.one_giant_row, 1_000_000, "0.1%", 128),
+    "many-itemsets": ManyItemsets(makers.groups, 1526, 2, 64),
+    "many-rules": ManyRules(makers.groups, 137, 2, 64, ("--min-confidence", float(CONFIDENCE))),
+    "many-workers": Mining(makers.quest, 10**7, "0.01%", 64, ("--workers", 16)),
+    "generator": FromGenerator(makers.quest, 20_000_000, "0.01%", 128),
+}
