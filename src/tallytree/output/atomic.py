@@ -10,6 +10,7 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -109,17 +110,17 @@ class _File(io.FileIO):
             raise cannot_write(self._shown, error.strerror) from None
 
 
+def zstd_module() -> Any:
+    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+
+
 def _compressing(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
     if path.suffix.lower() == ".gz":
         import gzip
 
         return gzip.GzipFile("", "wb", 3, file, mtime=0)
     if path.suffix.lower() == ".zst":
-        if sys.version_info >= (3, 14):
-            from compression import zstd
-        else:
-            from backports import zstd
-
+        zstd = zstd_module()
         choose = zstd.CompressionParameter
         return zstd.ZstdFile(
             file, "w", options={choose.compression_level: 1, choose.checksum_flag: 1}

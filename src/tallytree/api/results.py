@@ -1,0 +1,158 @@
+"""What itemsets and rules have in common once they are found."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.results import Block, Listing
+from tallytree.errors import InputError
+from tallytree.output.atomic import AnyPath
+from tallytree.output.destination import Destination
+from tallytree.resources.budget import import_extra
+from tallytree.resources.run import Run
+from tallytree.units import KIB
+
+if TYPE_CHECKING:
+    from tallytree.output.preview import Preview
+
+# Python objects take some twenty times a block's bytes, and any number of iterators may be open.
+ITERATION_BYTES = 64 * KIB
+PREVIEW_ROWS = 10
+MOST_ROWS_RANKED_FOR_PREVIEW = 5_000_000
+PREVIEW_ADVICE = "Iterate, or call to_pandas() or write(path), for them all."
+
+_holders: weakref.WeakKeyDictionary[Run, int] = weakref.WeakKeyDictionary()
+_holders_lock = threading.RLock()  # a collection can release while this thread holds it
+
+
+def _count_holders(run: Run, change: int) -> None:
+    with _holders_lock:
+        _holders[run] = holders = _holders.get(run, 0) + change
+    if not holders:
+        run.close()
+
+
+class Results(Generic[Block]):
+    """Results on disk. The run's scratch files go when the last results that share it are closed.
+
+    `owner` is kept alive until then: it is whatever holds the files that the listing reads.
+    """
+
+    def __init__(
+        self, listing: Listing[Block], run: Run, stats: dict[str, Any], owner: object = None
+    ) -> None:
+        self.stats = stats
+        self.sizes = listing.sizes
+        self.total = listing.total
+        self.transactions = listing.transactions
+        self.inputs: list[Path] = []  # never written over
+        self.item_counts: NDArray[np.int64] = np.zeros(0, np.int64)  # parallel to the labels
+        self._run = run
+        self._open: tuple[Listing[Block], object] | None = (listing, owner)
+        _count_holders(run, +1)
+        self._release: Callable[[], object] = weakref.finalize(self, _count_holders, run, -1)
+
+    @property
+    def listing(self) -> Listing[Block]:
+        return self._opened()[0]
+
+    @property
+    def run(self) -> Run:
+        self._opened()
+        return self._run
+
+    @property
+    def closed(self) -> bool:
+        return self._open is None
+
+    def close(self) -> None:
+        """Free the scratch files. The totals and `stats` stay readable."""
+        self._open = None
+        self._release()
+
+    def __enter__(self) -> Self:
+        self._opened()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        if self.total > sys.maxsize:
+            raise OverflowError(f"{self.total:,} results are too many for len(). Use .total.")
+        return self.total
+
+    def __bool__(self) -> bool:
+        return self.total > 0
+
+    def __iter__(self) -> Iterator[Any]:
+        """Rows as tuples with the columns of the files, streamed from disk."""
+        from tallytree.output.tuples import python_columns
+
+        for block in self.blocks():
+            yield from zip(*python_columns(block, self.listing), strict=True)
+
+    def blocks(self) -> Iterator[Block]:
+        """Blocks small enough to turn into Python objects. Closing the results ends them."""
+        for block in self.listing.blocks(ITERATION_BYTES):
+            yield block
+            self._opened()
+
+    def write(self, path: AnyPath, format: str | None = None, sort: str | None = None) -> None:
+        """Save as .txt, .jsonl, .csv, .parquet or .spmf; a further .gz or .zst compresses."""
+        Destination(path, format, sort, self.inputs).write(self.listing, self.run)
+
+    def to_pandas(self, sort: str | None = None) -> Any:
+        """A DataFrame with the columns of the files. Each side is a tuple of labels."""
+        from tallytree.output.frames import pandas_frame
+
+        return pandas_frame(self._sorted(sort))
+
+    def to_arrow(self, sort: str | None = None) -> Any:
+        """A pyarrow Table with the columns of the files. Each side is a list of labels."""
+        from tallytree.output.frames import arrow_table
+
+        return arrow_table(self._sorted(sort))
+
+    def to_polars(self, sort: str | None = None) -> Any:
+        """A Polars DataFrame with the columns of the files. Each side is a list of labels."""
+        return import_extra("polars", "polars").from_arrow(self.to_arrow(sort))
+
+    def __repr__(self) -> str:
+        from tallytree.output.terminal import text_table
+
+        if self.closed:
+            return f"<{type(self).__name__}, closed>"
+        return text_table(self._preview(), PREVIEW_ADVICE, 100)
+
+    def _repr_html_(self) -> str | None:
+        from tallytree.output.notebook import html_table
+
+        return None if self.closed else html_table(self._preview(), PREVIEW_ADVICE)
+
+    def _opened(self) -> tuple[Listing[Block], object]:
+        if self._open is None:
+            raise InputError("These results are closed. Use them inside the `with` block.")
+        return self._open
+
+    def _sorted(self, column: str | None) -> Listing[Block]:
+        if column is None:
+            return self.listing
+        from tallytree.output.sorting import sorted_listing
+
+        return sorted_listing(self.listing, column, self.run)
+
+    def _preview(self) -> Preview:
+        from tallytree.output.preview import first_rows, preview
+
+        if self.total > MOST_ROWS_RANKED_FOR_PREVIEW:
+            return first_rows(self.listing, PREVIEW_ROWS)
+        return preview(self.listing, self.run, None, PREVIEW_ROWS)

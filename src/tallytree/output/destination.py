@@ -1,0 +1,116 @@
+"""Where results go, checked before the long work starts."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from tallytree.blocks.results import Listing
+from tallytree.errors import InputError, LimitError
+from tallytree.output.atomic import (
+    COMPRESSED,
+    COMPRESSOR_BYTES,
+    AnyPath,
+    check_target,
+    is_stream,
+    whole_file,
+)
+from tallytree.output.columns import noun, sort_column
+from tallytree.output.text import LAYOUTS, least_bytes, write_text
+from tallytree.resources.run import Run
+from tallytree.units import format_bytes, plural
+
+FORMATS = ("txt", "jsonl", "csv", "parquet", "spmf")
+# No compressor gets more distinct rows than this into a byte.
+MOST_ROWS_IN_A_BYTE = 256
+
+
+def format_of(path: Path) -> str | None:
+    """The format that the suffix names, before any .gz or .zst."""
+    name = path.stem if path.suffix.lower() in COMPRESSED else path.name
+    _, dot, suffix = name.lower().rpartition(".")
+    return suffix if dot and suffix in FORMATS else None
+
+
+class Destination:
+    """A file, or standard output for None or `-`, with its format and the order of its rows."""
+
+    def __init__(
+        self,
+        path: AnyPath | None,
+        format: str | None = None,
+        sort: str | None = None,
+        inputs: Sequence[AnyPath] = (),
+    ) -> None:
+        self.path = Path("-" if path is None else path).expanduser()
+        self.sort = sort
+        self.inputs = list(inputs)
+        check_target(self.path, self.inputs)
+        self.format = self._choose_format(format)
+        self.compressed = self.path.suffix.lower() in COMPRESSED
+
+    def prepare(self, run: Run, block_type: type, measures: Sequence[str] = ()) -> None:
+        """Refuse a wrong sort column, a missing library or too small a budget, before mining."""
+        if self.sort is not None:
+            self.sort = sort_column(self.sort, block_type)
+        if self.format == "parquet":
+            from tallytree.output.frames import LEAST_PARQUET_BYTES
+
+            run.budget.load("pyarrow.parquet", "parquet")
+            run.budget.require(LEAST_PARQUET_BYTES, "writing Parquet")
+
+    def write(self, listing: Listing[Any], run: Run) -> None:
+        self.prepare(run, listing.block_type, listing.measures)
+        self._check_space(listing)
+        if self.sort is not None:
+            from tallytree.output.sorting import sorted_listing
+
+            listing = sorted_listing(listing, self.sort, run)
+        with (
+            run.progress.stage("write", listing.total) as advance,
+            run.budget.reserve(COMPRESSOR_BYTES * self.compressed, "compressing the output"),
+            whole_file(self.path, self.inputs) as file,
+        ):
+            if file.isatty():  # the bar would land in the middle of the rows
+                advance = _ignore
+            if self.format == "parquet":
+                from tallytree.output.frames import write_parquet
+
+                write_parquet(listing, file, run, advance)
+            else:
+                write_text(listing, LAYOUTS[self.format](listing), file, run, advance)
+
+    def _choose_format(self, given: str | None) -> str:
+        if given is not None:
+            if (chosen := str(given).strip().lower().removeprefix(".")) not in FORMATS:
+                raise InputError(f"--format: {given!r} is not one of {', '.join(FORMATS)}.")
+            return chosen
+        if named := format_of(self.path):
+            return named
+        if is_stream(self.path):
+            return "txt"
+        raise InputError(
+            f"Cannot tell the format of {self.path} from its name. End it in "
+            f".{', .'.join(FORMATS)} (then .gz or .zst, to compress), or pass --format."
+        )
+
+    def _check_space(self, listing: Listing[Any]) -> None:
+        if is_stream(self.path):
+            return
+        if self.compressed or self.format == "parquet":
+            least = listing.total // MOST_ROWS_IN_A_BYTE
+        else:
+            least = least_bytes(listing, LAYOUTS[self.format](listing))
+        disk = shutil.disk_usage(self.path.resolve().parent)
+        if disk.total and least > disk.free:  # some network file systems report no sizes
+            raise LimitError(
+                f"{plural(listing.total, noun(listing))} need at least {format_bytes(least)} in "
+                f"{self.path}, and its disk has {format_bytes(disk.free)} free. Raise the "
+                "threshold, or pass --max-len, --kind closed, --top or --count."
+            )
+
+
+def _ignore(amount: float) -> None:
+    pass

@@ -1,0 +1,128 @@
+"""Results as Arrow tables, Parquet files and pandas frames."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.results import Itemsets, Listing
+from tallytree.output.columns import column_names, measure_names, measure_values, side_names, sides
+from tallytree.output.pieces import pieces
+from tallytree.output.tuples import label_tuples
+from tallytree.resources.budget import import_extra
+from tallytree.resources.run import Run
+from tallytree.units import MIB
+
+FRAME_BLOCK_BYTES = MIB
+PARQUET_WRITER_BYTES = 10 * MIB  # its code, paged in on first use, and its page buffers
+LEAST_PARQUET_BYTES = PARQUET_WRITER_BYTES + 3 * MIB
+# The writer remembers this much for each column of each row group, and doubles it on closing.
+PARQUET_FOOTER_BYTES = 2048
+
+
+def pandas_frame(listing: Listing[Any]) -> Any:
+    """Sides are tuples, so that labels keep their type and rows can be grouped and joined."""
+    pandas = import_extra("pandas", "pandas")
+    names, measures = column_names(listing), measure_names(listing)
+    types = [object] * len(side_names(listing.block_type)) + [np.int64] + [float] * len(measures)
+    columns: list[Array] = [np.empty(listing.total, kind) for kind in types]
+    start = 0
+    for block in listing.blocks(FRAME_BLOCK_BYTES):
+        lists = [np.fromiter(label_tuples(side, listing.labels), object) for side in sides(block)]
+        parts = [*lists, block.counts, *measure_values(block, measures, listing.transactions)]
+        for column, part in zip(columns, parts, strict=True):
+            column[start : start + block.size] = part
+        start += block.size
+    return pandas.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+
+
+def arrow_table(listing: Listing[Any]) -> Any:
+    batches = ArrowBatches(listing)
+    return batches.arrow.Table.from_batches(list(batches.of(FRAME_BLOCK_BYTES)), batches.schema)
+
+
+def write_parquet(
+    listing: Listing[Any], file: BinaryIO, run: Run, advance: Callable[[float], None]
+) -> None:
+    parquet, batches = import_extra("pyarrow.parquet", "parquet"), ArrowBatches(listing)
+    arrow, width = batches.arrow, len(batches.schema)
+    label = len(listing.labels.text) // max(1, listing.labels.size) + 4
+    raw = sum(rows * (8 * width + length * label) for length, rows in listing.sizes.items())
+    # Small row groups make a large footer, so the least memory is where the two balance.
+    balance = int((raw * width * PARQUET_FOOTER_BYTES) ** 0.5)
+    least = max(LEAST_PARQUET_BYTES, PARQUET_WRITER_BYTES + 3 * balance)
+    room = max(least, min(run.budget.free, PARQUET_WRITER_BYTES + 96 * MIB))
+    group_bytes = (room - PARQUET_WRITER_BYTES) // 3
+    options = {"compression": "zstd", "memory_pool": arrow.system_memory_pool()}
+    with (
+        run.budget.reserve(room, "writing Parquet"),
+        parquet.ParquetWriter(file, batches.schema, **options) as writer,
+    ):
+        group, size = [], 0
+        for batch in batches.of(min(group_bytes // 8, FRAME_BLOCK_BYTES)):
+            group.append(batch)
+            size += batch.get_total_buffer_size()
+            advance(batch.num_rows)
+            if size >= group_bytes:
+                writer.write_table(arrow.Table.from_batches(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(arrow.Table.from_batches(group))
+
+
+class ArrowBatches:
+    """Record batches laid over NumPy's buffers. `pyarrow.array` would import pandas."""
+
+    def __init__(self, listing: Listing[Any]) -> None:
+        self.arrow = arrow = import_extra("pyarrow", "parquet")
+        self._listing = listing
+        self._typed, self._labels = _typed_labels(arrow, listing.labels)
+        self._list = arrow.list_(arrow.string() if self._typed is None else self._typed.type)
+        types = [self._list] * len(side_names(listing.block_type)) + [arrow.int64()]
+        types += [arrow.float64()] * len(measure_names(listing))
+        self.schema = arrow.schema(zip(column_names(listing), types, strict=True))
+
+    def of(self, size: int) -> Iterator[Any]:
+        listing = self._listing
+        for block, _ in pieces(listing, self._labels.offsets, 8 * len(self.schema), size):
+            measures = measure_values(block, measure_names(listing), listing.transactions)
+            columns = [*map(self._lists, sides(block)), *map(self._flat, [block.counts, *measures])]
+            yield self.arrow.RecordBatch.from_arrays(columns, schema=self.schema)
+
+    def _lists(self, side: Itemsets) -> Any:
+        if self._typed is None:
+            offsets, text, _ = self._labels.take(side.items)
+            values = self._over(
+                self.arrow.string(), len(side.items), offsets.astype(np.int32), text
+            )
+        else:
+            values = self._typed.take(self._flat(side.items))
+        return self._over(self._list, side.size, side.offsets.astype(np.int32), children=[values])
+
+    def _flat(self, values: Array) -> Any:
+        return self._over(self.arrow.from_numpy_dtype(values.dtype), len(values), values)
+
+    def _over(self, kind: Any, length: int, *arrays: Array, children: Any = None) -> Any:
+        buffers = [self.arrow.py_buffer(np.ascontiguousarray(array)) for array in arrays]
+        return self.arrow.Array.from_buffers(kind, length, [None, *buffers], children=children)
+
+
+def _typed_labels(arrow: ModuleType, labels: Labels) -> tuple[Any, Labels]:
+    """The labels as an Arrow array if they share a type other than text, and as distinct texts."""
+    texts = labels._replace(objects=None)
+    if labels.objects is None:
+        return None, texts
+    kinds = {int if isinstance(label, np.integer) else type(label) for label in labels.objects}
+    if len(kinds) == 1:
+        try:
+            return arrow.array(list(labels.objects)), texts
+        except (arrow.ArrowException, OverflowError):
+            pass
+    if len(set(labels.texts())) < labels.size:  # 7 and "7"
+        texts = Labels.of(map(repr, labels.objects))
+    return None, texts

@@ -1,0 +1,147 @@
+"""A saved rules file as a listing again."""
+
+from __future__ import annotations
+
+import csv
+import sys
+import zlib
+from array import array
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.blocks.spill import Buckets
+from tallytree.errors import InputError, TallytreeError
+from tallytree.output.atomic import AnyPath, zstd_module
+from tallytree.output.pieces import split, tally_lengths
+from tallytree.output.saved_rows import Row, SavedRows
+from tallytree.resources.run import Run
+from tallytree.rules.measures import MEASURES
+
+BATCH_ITEMS = 32_768
+LABEL_BYTES = 300  # in the dictionary and while sorting, beside copies of its text
+
+
+def read_rules(path: AnyPath, run: Run) -> Listing[Rules]:
+    """Read a rules file of any format once, into scratch space. Rows keep their order.
+
+    Files do not hold the counts of the sides, but their floats are exact, so those counts and the
+    number of transactions follow from count, support, confidence and lift. Every measure of the
+    listing then equals the saved one, and `measures` names the saved columns.
+
+    A .txt or .spmf file has only count and confidence: `measures` is ("confidence",), and
+    `transactions` and the consequents' counts are 0, for unknown. Its labels are all text.
+    """
+    rows, gathered = SavedRows(Path(path), run.budget), _Gathered(run)
+    try:
+        with run.progress.stage("read") as advance:
+            for row in rows:
+                if rules := gathered.add(row):
+                    advance(rules)
+    except TallytreeError:
+        raise
+    except KeyError as error:
+        problem = f"there is no {error.args[0]}"
+    except (ValueError, TypeError, OverflowError, csv.Error) as error:
+        problem = str(error)
+    except (OSError, EOFError, zlib.error, zstd_module().ZstdError) as error:
+        problem = getattr(error, "strerror", None) or str(error)
+    else:
+        return gathered.listing()
+    raise InputError(
+        f"Cannot read {rows.place}: {problem.rstrip('.')}. "
+        "Pass a file that `tallytree rules -o FILE` wrote."
+    )
+
+
+class _Codes(dict[Hashable, int]):
+    """Numbers labels in the order in which they come."""
+
+    nbytes = 0
+
+    def __missing__(self, label: Hashable) -> int:
+        if label is None:
+            raise ValueError("an item is null")
+        self.nbytes += LABEL_BYTES + 3 * sys.getsizeof(label)
+        self[label] = code = len(self)
+        return code
+
+
+class _Gathered:
+    def __init__(self, run: Run) -> None:
+        self.run, self.codes, self.batches = run, _Codes(), Buckets(run.scratch)
+        self.sizes: Counter[int] = Counter()
+        self.measures: tuple[str, ...] = ()
+        self.has_lift = False
+        self.largest = (0, 1.0)  # count and support, where rounding by other tools matters least
+        self._start_batch()
+
+    def _start_batch(self) -> None:
+        self.sides = {name: (array("q", [0]), array("I")) for name in ("antecedent", "consequent")}
+        self.counts, self.confidences, self.lifts = array("q"), array("d"), array("d")
+        self.items = 0
+
+    def add(self, row: Row) -> int:
+        """Take one rule, and return how many were written to disk."""
+        for name, (offsets, items) in self.sides.items():
+            if type(labels := row[name]) is not list or not labels:
+                raise ValueError(f"the {name} is not a list of items")
+            items.extend(map(self.codes.__getitem__, labels))
+            offsets.append(len(items))
+            self.items += len(labels)
+        if not self.measures:
+            self.has_lift = "support" in row and "lift" in row
+            self.measures = tuple(filter(MEASURES.__contains__, row))
+        count, confidence = int(row["count"]), float(row["confidence"])
+        support, lift = (float(row["support"]), float(row["lift"])) if self.has_lift else (1, 1)
+        if not (count > 0 and 0 < confidence <= 1 and 0 < support <= 1 and lift > 0):
+            raise ValueError("its count, support, confidence or lift is out of range")
+        if count > self.largest[0]:
+            self.largest = count, support
+        self.counts.append(count)
+        self.confidences.append(confidence)
+        self.lifts.append(lift)
+        return self._flush() if self.items >= BATCH_ITEMS else 0
+
+    def _flush(self) -> int:
+        self.run.budget.require(self.codes.nbytes, "the labels of these rules")
+        parts = [*self.sides["antecedent"], *self.sides["consequent"]]
+        arrays = [np.asarray(part) for part in (*parts, self.counts, self.confidences, self.lifts)]
+        if rules := len(self.counts):
+            self.batches.add(0, arrays)
+            tally_lengths(self.sizes, np.diff(arrays[0] + arrays[2]))
+        self._start_batch()
+        return rules
+
+    def listing(self) -> Listing[Rules]:
+        self._flush()
+        values = sorted(self.codes, key=str)
+        ranks = np.empty(len(values), np.int64)
+        ranks[[self.codes[value] for value in values]] = np.arange(len(values))
+        labels = Labels.of(map(str, values))
+        if any(not isinstance(value, str) for value in values):
+            labels = labels._replace(objects=values)
+        self.run.budget.hold(labels.nbytes + ranks.nbytes, "the labels of these rules")
+        transactions = round(self.largest[0] / self.largest[1]) if self.has_lift else 0
+        batches = self.batches
+
+        def side(offsets: Array, codes: Array, counts: Any) -> Itemsets:
+            rows = np.repeat(np.arange(len(counts)) << 32, np.diff(offsets))
+            items = np.sort(rows + ranks[codes]).astype(np.uint32)
+            return Itemsets(offsets, items, np.rint(counts).astype(np.int64))
+
+        def blocks(size: int) -> Iterator[Rules]:
+            for *parts, counts, confidences, lifts in batches.read(0):
+                antecedent = side(parts[0], parts[1], counts / confidences)
+                consequent = side(parts[2], parts[3], confidences * transactions / lifts)
+                yield from split(Rules(antecedent, consequent, counts), size)
+
+        measures = self.measures if self.has_lift else ("confidence",)
+        sizes = dict(sorted(self.sizes.items()))
+        return Listing(Rules, blocks, sizes, labels, transactions, measures)

@@ -1,0 +1,119 @@
+"""The rows of a saved rules file, one at a time, whatever its format."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from tallytree.errors import InputError
+from tallytree.output.atomic import zstd_module
+from tallytree.output.destination import FORMATS, format_of
+from tallytree.resources.budget import Budget
+
+Row = dict[str, Any]
+LABEL = r'"(?:[^"\\]++|\\.)*+"|(?!==?> )[^ "]++'
+SIDE = rf"((?:(?:{LABEL}) )+)"
+LINES = {
+    "txt": rf"{SIDE}=> {SIDE}\((\d+), (\S+)\)",
+    "spmf": rf"{SIDE}==> {SIDE}#SUP: (\d+) #CONF: (\S+)",
+}
+PARSED_LINE_FACTOR = 32  # Python objects for each byte of a line of short labels
+PARQUET_BATCH_ROWS = 2048
+
+
+class SavedRows:
+    """Yields a dict for each rule. `place` says where the last one came from."""
+
+    def __init__(self, path: Path, budget: Budget) -> None:
+        self.path, self.format, self._budget = path, format_of(path), budget
+        self.number = 0
+        if self.format is None:
+            raise InputError(
+                f"Cannot tell the format of {path} from its name. "
+                f"A rules file ends in .{', .'.join(FORMATS)}."
+            )
+        if self.format == "parquet":
+            self._parquet = budget.load("pyarrow.parquet", "parquet")
+
+    @property
+    def place(self) -> str:
+        unit = "row" if self.format == "parquet" else "line"
+        return f"{self.path}, {unit} {self.number}" if self.number else str(self.path)
+
+    def __iter__(self) -> Iterator[Row]:
+        with self._open() as file:
+            if self.format == "parquet":
+                yield from self._parquet_rows(file)
+            elif self.format == "jsonl":
+                yield from map(orjson.loads, self._lines(file))
+            elif self.format == "csv":
+                yield from self._csv_rows(file)
+            else:
+                yield from self._text_rows(file)
+
+    def _open(self) -> Any:
+        if self.path.suffix.lower() == ".gz":
+            import gzip
+
+            return gzip.open(self.path)
+        if self.path.suffix.lower() == ".zst":
+            return zstd_module().open(self.path)
+        return open(self.path, "rb")
+
+    def _lines(self, file: IO[bytes]) -> Iterator[str]:
+        longest = self._budget.free // PARSED_LINE_FACTOR
+        with io.TextIOWrapper(file, "utf-8-sig") as text:
+            for self.number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
+                if len(line) > longest:
+                    size = len(line)
+                    while line and not line.endswith("\n"):
+                        size += len(line := text.readline(longest))
+                    self._budget.require(size * PARSED_LINE_FACTOR, self.place)
+                if line := line.strip(" \t\n"):
+                    yield line
+
+    def _csv_rows(self, file: IO[bytes]) -> Iterator[Row]:
+        csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+        rows = filter(any, csv.reader(self._lines(file)))
+        names = [name.strip().lower() for name in next(rows, [])]
+        for name in ("antecedent", "consequent"):
+            if name not in names:
+                raise KeyError(name)
+        for cells in rows:
+            row = dict(zip(names, cells, strict=True))
+            row["antecedent"] = orjson.loads(row["antecedent"])
+            row["consequent"] = orjson.loads(row["consequent"])
+            yield row
+
+    def _text_rows(self, file: IO[bytes]) -> Iterator[Row]:
+        pattern = re.compile(LINES[str(self.format)])
+        labels = re.compile(LABEL).findall
+
+        def split(side: str) -> list[str]:
+            if '"' not in side:
+                return side[:-1].split(" ")
+            return [orjson.loads(label) if label[0] == '"' else label for label in labels(side)]
+
+        for line in self._lines(file):
+            if not (match := pattern.fullmatch(line)):
+                raise ValueError("this is not a rule")
+            yield {
+                "antecedent": split(match[1]),
+                "consequent": split(match[2]),
+                "count": match[3],
+                "confidence": match[4],
+            }
+
+    def _parquet_rows(self, file: IO[bytes]) -> Iterator[Row]:
+        reader = self._parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
+        for batch in reader.iter_batches(PARQUET_BATCH_ROWS, use_threads=False):
+            for row in batch.to_pylist():
+                self.number += 1
+                yield row

@@ -1,0 +1,199 @@
+"""Sorting past the budget: sort what fits, spill it as a stretch, and merge the stretches."""
+
+from __future__ import annotations
+
+import heapq
+import weakref
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from tallytree.blocks.results import Block, Listing
+from tallytree.blocks.spill import Buckets
+from tallytree.output.columns import side_names
+from tallytree.output.order import Key, Order
+from tallytree.output.pieces import split, tally_lengths, window
+from tallytree.resources.run import Run
+from tallytree.units import KIB, MIB
+
+# Sorting takes this many times the rows' own bytes: they are joined, ranked, ordered and copied.
+SORT_FACTOR = 8
+LEAST_POOL_BYTES = 128 * KIB
+MOST_POOL_BYTES = 8 * MIB  # a larger one misses the cache, and keeps Ctrl-C waiting
+PAGE_BYTES = 32 * KIB
+
+
+def sorted_listing(listing: Listing[Block], column: str, run: Run) -> Listing[Block]:
+    """The same results in the order of `Order`."""
+    order = Order(column, listing)
+    fixed = 16 * len(side_names(listing.block_type))
+    size = sum(rows * (fixed + 4 * length) for length, rows in listing.sizes.items())
+    run.scratch.require(size, "sorting")
+    pool = _pool_bytes(run.budget.free * 3 // 4)
+    with (
+        run.progress.stage("sort", 2 * listing.total) as advance,
+        run.budget.reserve(pool * (SORT_FACTOR + 1), "sorting"),
+    ):
+        return _sort(
+            listing.blocks(pool // 4), listing, _Sorter(order, listing, pool, run), advance
+        )
+
+
+def top_listing(
+    blocks: Iterable[Block], like: Listing[Block], k: int, column: str, run: Run
+) -> Listing[Block]:
+    """The first k of the blocks' rows in the order of `Order`. `like` gives all but the rows."""
+    pool = _pool_bytes(min(run.budget.free // 3, SORT_FACTOR * 256 * k))
+    sorter = _Sorter(Order(column, like), like, pool, run, k)
+    with run.budget.reserve(pool * SORT_FACTOR, "keeping the best results"):
+        return _sort(blocks, like, sorter, lambda rows: None)
+
+
+def _pool_bytes(room: int) -> int:
+    return max(LEAST_POOL_BYTES, min(room // (SORT_FACTOR + 1), MOST_POOL_BYTES))
+
+
+def _sort(
+    blocks: Iterable[Any], like: Listing[Any], sorter: _Sorter, advance: Callable[[float], None]
+) -> Listing[Any]:
+    sizes: Counter[int] = Counter()
+    with ExitStack() as on_failure, sorter.levels_open:
+        result = on_failure.enter_context(Buckets(sorter.run.scratch))
+        for block in blocks:
+            sorter.add(block)
+            advance(block.size)
+        for block in sorter.finish():
+            tally_lengths(sizes, block.lengths())
+            for page in split(block, 8 * PAGE_BYTES):
+                result.add(0, page.arrays())
+            advance(block.size)
+        on_failure.pop_all()
+    return replace(like, blocks=_Stored(result, like).blocks, sizes=dict(sorted(sizes.items())))
+
+
+class _Stored:
+    """Sorted rows, whose file goes once no listing and no iterator is left to read it."""
+
+    def __init__(self, pages: Buckets, like: Listing[Any]) -> None:
+        self._pages, self._block_type = pages, like.block_type
+        weakref.finalize(self, pages.close)
+
+    def blocks(self, size: int) -> Iterator[Any]:
+        for arrays in self._pages.read(0):
+            yield from split(self._block_type.from_arrays(arrays), size)
+
+
+class _Sorter:
+    """Holds up to `pool` bytes of rows. A level that has `fan` stretches merges into the next.
+
+    With a limit, each stretch stops there, and its last row bars all that come after it.
+    """
+
+    def __init__(
+        self, order: Order, like: Listing[Any], pool: int, run: Run, limit: int | None = None
+    ) -> None:
+        self.order, self.run, self.pool, self.limit = order, run, pool, limit
+        self.block_type = like.block_type
+        self.fan = max(8, pool // (2 * PAGE_BYTES))
+        self.levels: list[Buckets] = []
+        self.levels_open = ExitStack()
+        self.held: list[Any] = []
+        self.held_bytes = 0
+        self.spilled_rows = 0
+        self.bar: Key | None = None
+
+    def add(self, block: Any) -> None:
+        for part in split(block, self.pool // 4):
+            # Taking copies the rows; a window would keep its whole block alive.
+            part = part.take(self.order.may_precede(part, self.bar) if self.bar else slice(None))
+            if part.size:
+                self.held.append(part)
+                self.held_bytes += part.nbytes + KIB
+            if self.held_bytes >= self.pool * 3 // 4:
+                self._make_room()
+
+    def finish(self) -> Iterator[Any]:
+        if not self.levels:
+            yield self._sort_held()
+            return
+        self._spill([self._sort_held()], 0)
+        for depth in range(len(self.levels) - 1):
+            if sum(len(level.numbers()) for level in self.levels) > self.fan:
+                self._promote(depth)
+        yield from self._merge(self.levels)
+
+    def _sort_held(self) -> Any:
+        block = self.block_type.join(self.held)
+        self.held, self.held_bytes = [], 0
+        return self.order.sort(block, self.limit)
+
+    def _make_room(self) -> None:
+        block = self._sort_held()
+        if block.size == self.limit:
+            self._raise_bar(block)
+            if block.nbytes <= self.pool // 2:
+                self.held, self.held_bytes = [block], block.nbytes
+                return
+        self._spill([block], 0)
+        self.spilled_rows += block.size
+        del block
+        # Merging everything now and then raises the bar, and keeps the disk to a few times k.
+        crowded = self.limit is not None and self.spilled_rows >= 3 * self.limit
+        for depth in range(len(self.levels)):
+            if crowded and depth == len(self.levels) - 1:
+                self._promote(depth, into=depth)
+                self.spilled_rows = self.limit or 0
+            elif crowded or len(self.levels[depth].numbers()) >= self.fan:
+                self._promote(depth)
+
+    def _raise_bar(self, block: Any) -> None:
+        key = self.order.key(block, block.size - 1)
+        self.bar = min(self.bar or key, key)
+
+    def _new_level(self) -> Buckets:
+        level = Buckets(self.run.scratch)
+        self.levels_open.callback(level.close)
+        return level
+
+    def _spill(self, blocks: Iterable[Any], depth: int) -> None:
+        if depth == len(self.levels):
+            self.levels.append(self._new_level())
+        level = self.levels[depth]
+        stretch = len(level.numbers())
+        for block in blocks:
+            for page in split(block, self.pool // (2 * self.fan)):
+                level.add(stretch, page.arrays())
+        self.run.scratch.used()
+
+    def _promote(self, depth: int, into: int | None = None) -> None:
+        level, self.levels[depth] = self.levels[depth], self._new_level()
+        self._spill(self._merge([level]), depth + 1 if into is None else into)
+        level.close()
+
+    def _merge(self, levels: list[Buckets]) -> Iterator[Any]:
+        """Read on in the stretch that is furthest behind; rows up to its last one are final."""
+        stretches = [level.read(number) for level in levels for number in level.numbers()]
+        behind: list[tuple[Any, int]] = [((), number) for number in range(len(stretches))]
+        pages: list[Any] = []
+        left = self.limit
+        while behind and left != 0:
+            size = 0
+            while behind and (size < self.pool // 2 or behind[0][0] == ()):
+                _, number = heapq.heappop(behind)
+                if arrays := next(stretches[number], None):
+                    pages.append(page := self.block_type.from_arrays(arrays))
+                    size += page.nbytes
+                    heapq.heappush(behind, (self.order.key(page, page.size - 1), number))
+            block, pages = self.block_type.join(pages), []
+            block = self.order.sort(block, left)
+            final = block.size
+            if behind:
+                final = bisect_right(range(final), behind[0][0], key=partial(self.order.key, block))
+            pages, block = [block.take(slice(final, None))], window(block, 0, final)
+            if left is not None and not (left := left - final):
+                self._raise_bar(block)
+            yield block

@@ -1,0 +1,152 @@
+"""The text formats. Each is a line with gaps for the fields, and a way to spell labels."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Hashable
+from contextlib import closing
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.results import Itemsets, Listing
+from tallytree.output.columns import column_names, measure_names, measure_values, side_names, sides
+from tallytree.output.formatting import SPARE_BYTES, Phrases, RowFormat, Speller
+from tallytree.output.pieces import pieces
+from tallytree.resources.run import Run
+from tallytree.units import KIB, MIB
+
+NUMBER_BYTES = 25  # the longest float, as in -2.2250738585072014e-308, and its comma
+# For each worker, in pieces: rows, their text, their numbers on the way, and the caller's share.
+PIECES_ALIVE = 10
+
+
+class Layout(NamedTuple):
+    line: str  # with @ for each side, the count and each measure
+    measures: tuple[str, ...]
+    json_lists: bool = False
+    special: bytes = b' "\\()'  # a bare label has none of these
+    header: str = ""
+    in_csv: bool = False
+
+    @property
+    def separator(self) -> bytes:
+        return b", " if self.json_lists else b" "
+
+
+def txt(listing: Listing[Any]) -> Layout:
+    if listing.block_type is Itemsets:
+        return Layout("@ (@)\n", ())
+    return Layout("@ => @ (@, @)\n", ("confidence",))
+
+
+def spmf(listing: Listing[Any]) -> Layout:
+    if listing.block_type is Itemsets:
+        return Layout("@ #SUP: @\n", (), special=b' "\\#')
+    return Layout("@ ==> @ #SUP: @ #CONF: @\n", ("confidence",), special=b' "\\#')
+
+
+def jsonl(listing: Listing[Any]) -> Layout:
+    lists = side_names(listing.block_type)
+    fields = [f'"{name}": {"[@]" if name in lists else "@"}' for name in column_names(listing)]
+    return Layout("{" + ", ".join(fields) + "}\n", measure_names(listing), True, b"")
+
+
+def csv(listing: Listing[Any]) -> Layout:
+    """A side is a JSON list in one cell, which no spreadsheet takes for a formula or a number."""
+    lists, names = side_names(listing.block_type), column_names(listing)
+    line = ",".join('"[@]"' if name in lists else "@" for name in names) + "\n"
+    return Layout(line, measure_names(listing), True, b"", ",".join(names) + "\n", in_csv=True)
+
+
+LAYOUTS = {"txt": txt, "jsonl": jsonl, "csv": csv, "spmf": spmf}
+
+
+def least_bytes(listing: Listing[Any], layout: Layout) -> int:
+    """A size that the text is certain to reach."""
+    if not listing.total:
+        return 0
+    shortest = int(np.diff(listing.labels.offsets).min()) + len(layout.separator)
+    fixed = len(layout.line) - len(side_names(listing.block_type)) * (1 + len(layout.separator))
+    return sum(rows * (fixed + length * shortest) for length, rows in listing.sizes.items())
+
+
+def write_text(
+    listing: Listing[Any],
+    layout: Layout,
+    file: BinaryIO,
+    run: Run,
+    advance: Callable[[float], None],
+) -> None:
+    offsets, text = spell_labels(listing.labels, layout)
+    glue = Labels.of(layout.line.split("@"))
+    spare = np.zeros(SPARE_BYTES, np.uint8)
+    row_format = RowFormat(
+        Phrases(offsets, text),
+        len(layout.separator),
+        Phrases(glue.offsets, np.concatenate([glue.text, spare])),
+    )
+    fixed = len(layout.line) + len(str(2**63)) + NUMBER_BYTES * len(layout.measures)
+
+    def format_rows(block: Any, size: int) -> tuple[NDArray[np.uint8], int]:
+        numbers = _numbers(block, layout, listing.transactions)
+        return row_format.format(sides(block), block.counts, numbers, size), block.size
+
+    # One row may be longer than a piece, but it has no label twice.
+    longest = min(len(text), max(listing.sizes, default=0) * int(np.diff(offsets).max(initial=0)))
+    least = max(PIECES_ALIVE * 64 * KIB, 3 * longest)
+    file.write(layout.header.encode())
+    with (
+        run.budget.reserve(offsets.nbytes + text.nbytes, "writing the labels"),
+        run.budget.share(least, PIECES_ALIVE * MIB, "writing the results") as share,
+    ):
+        calls = pieces(listing, offsets, fixed, min(share.each // PIECES_ALIVE, MIB))
+        with closing(run.threads.map(format_rows, calls, share.workers)) as formatted:
+            for lines, rows in formatted:
+                file.write(lines.data)
+                advance(rows)
+
+
+def spell_labels(labels: Labels, layout: Layout) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Each label as the layout writes it, followed by the separator."""
+    quoted = np.full(labels.size, layout.json_lists)
+    if labels.objects is not None:
+        literals = [_json_literal(label) for label in labels.objects]
+        if any(literals):  # text is then always in quotes, so that "7" is not 7
+            quoted = np.array([literal is None for literal in literals])
+            labels = Labels.of(a or b for a, b in zip(literals, labels.texts(), strict=True))
+    speller = Speller(labels.text, layout.special, layout.in_csv)
+    return speller.spell(labels.offsets, quoted.view(np.uint8), layout.separator)
+
+
+def _json_literal(label: Hashable) -> str | None:
+    if isinstance(label, bool | np.bool_):
+        return "true" if label else "false"
+    if isinstance(label, int | np.integer) and not isinstance(label, np.timedelta64):
+        return str(int(label))
+    if isinstance(label, float | np.floating) and math.isfinite(label):
+        return repr(float(label))
+    return None
+
+
+def _numbers(block: Any, layout: Layout, transactions: int) -> bytes:
+    """The measures row by row, in their shortest exact spelling, each followed by a comma."""
+    if not layout.measures:
+        return b""
+    import orjson
+
+    def spell(values: Any) -> bytes:
+        return orjson.dumps(values, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    values = np.column_stack(measure_values(block, layout.measures, transactions)).ravel()
+    if layout.in_csv and not np.isfinite(values).all():
+        # orjson writes null for infinity, so that travels as the largest float.
+        largest = sys.float_info.max
+        text = spell(values.clip(-largest, largest))
+        text = text.replace(spell(largest), b"inf")
+    else:
+        text = spell(values)
+    return b"".join([memoryview(text)[1:-1], b","])

@@ -1,0 +1,28 @@
+from hypothesis import given
+from hypothesis import strategies as st
+from listings import awkward_baskets, itemset_listing, rule_listing
+
+from tallytree.output.terminal import print_table
+
+
+def test_the_table_shows_the_best_rows_and_counts_the_rest(run, capsys):
+    print_table(itemset_listing([["jam", "tea, green"], ["jam"], ["茶"]]), run, rows=3)
+    assert capsys.readouterr().out.splitlines() == [
+        "4 itemsets in 3 transactions; the first 3 by count",
+        "",
+        "items         count  support",
+        "------------  -----  -------",
+        "jam               2   0.6667",
+        '"tea, green"      1   0.3333',
+        "茶                1   0.3333",
+        "",
+        "1 more left out. Pass -o FILE to save them all, or pipe the output.",
+    ]
+
+
+@given(awkward_baskets(), st.integers(30, 120))
+def test_lines_fit_the_width_and_hold_no_control_character(run, capsys, monkeypatch, rows, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    print_table(rule_listing(rows), run)
+    lines = capsys.readouterr().out.split("\n")
+    assert all(len(line) <= width and line.isprintable() for line in lines)
