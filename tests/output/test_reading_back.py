@@ -62,7 +62,7 @@ def test_itemsets_and_missing_files_are_refused(run, tmp_path, suffix):
 def test_a_cut_file_is_refused(run, tmp_path, suffix):
     Destination(path := tmp_path / f"a.{suffix}").write(rule_listing(SHOP), run)
     path.write_bytes(path.read_bytes()[: -30 if suffix == "csv" else -5])
-    with pytest.raises(InputError, match="Cannot read"):
+    with pytest.raises(InputError, match="Cannot read|truncated"):
         read_rules(path, run)
 
 

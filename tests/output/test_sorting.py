@@ -1,5 +1,4 @@
 import gc
-import math
 from collections import Counter
 
 import numpy as np
@@ -36,8 +35,7 @@ def in_order(listing, column):
     else:
         block = listing.block_type.join(list(listing.blocks(1)))
         [values] = measure_values(block, [column], listing.transactions)
-        values = -values if MEASURES[column].higher_is_better else values
-        firsts = [(1, 0) if math.isnan(value) else (0, value) for value in values]
+        firsts = -values if MEASURES[column].higher_is_better else values
     keys = [(first, length(row), row) for first, row in zip(firsts, rows, strict=True)]
     return [key[-1] for key in sorted(keys)]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from tallytree.api.results import Results
 from tallytree.blocks.results import Rules
+from tallytree.output.atomic import AnyPath
 from tallytree.output.columns import column_names
 
 
@@ -21,6 +22,12 @@ class AssociationRules(Results[Rules]):
 
     def __iter__(self) -> Iterator[Any]:
         return map(_rule_type(column_names(self.listing))._make, super().__iter__())
+
+    def report(self, path: AnyPath, by: str = "lift") -> None:
+        """Write one HTML page that works offline, with the rules that rank best by a measure."""
+        from tallytree.output.report import Report
+
+        Report(path, by, self.inputs).write(self.listing, self.run, self.stats, self.item_counts)
 
 
 @cache

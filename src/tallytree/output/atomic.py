@@ -110,17 +110,15 @@ class _File(io.FileIO):
             raise cannot_write(self._shown, error.strerror) from None
 
 
-def zstd_module() -> Any:
-    return import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-
-
 def _compressing(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
     if path.suffix.lower() == ".gz":
         import gzip
 
         return gzip.GzipFile("", "wb", 3, file, mtime=0)
     if path.suffix.lower() == ".zst":
-        zstd = zstd_module()
+        zstd = import_module(
+            f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd"
+        )
         choose = zstd.CompressionParameter
         return zstd.ZstdFile(
             file, "w", options={choose.compression_level: 1, choose.checksum_flag: 1}

@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 from tallytree.blocks.results import Listing
 from tallytree.output.columns import measure_values, side_names, sides, sort_column
 from tallytree.output.ordering import order_rows
-from tallytree.output.pieces import window
+from tallytree.rules.pieces import between
 
 Key = tuple[int, int, list[int], int, list[int]]
-LAST = np.iinfo(np.int64).max
 
 
 class Order:
-    """Counts and measures put the best first, and NaN last; sides and `length` ascend.
+    """Counts and measures put the best first; sides and `length` ascend.
 
     Ties go to the shorter, then by labels.
     """
@@ -32,7 +31,7 @@ class Order:
 
     def key(self, block: Any, row: int) -> Key:
         """What `sort` compares, for one row."""
-        block = window(block, row, row + 1)
+        block = between(block, row, row + 1)
         rank, lead = self._ranks(block)
         first, second = (side.items.tolist() for side in self._sides(block))
         return int(rank[0]), int(lead[0]), first, len(second), second
@@ -63,4 +62,4 @@ class Order:
         # Adding to zero turns -0.0 into 0.0. Negative floats' bits run backwards.
         values = 0.0 - values if find_measure(self.column).higher_is_better else 0.0 + values
         bits = values.view(np.int64)
-        return np.where(np.isnan(values), LAST, bits ^ ((bits >> 63) & LAST)), lengths
+        return bits ^ ((bits >> 63) & np.iinfo(np.int64).max), lengths

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import csv
 import sys
-import zlib
 from array import array
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +16,10 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError, TallytreeError
-from tallytree.output.atomic import AnyPath, zstd_module
-from tallytree.output.pieces import split, tally_lengths
+from tallytree.output.atomic import AnyPath
 from tallytree.output.saved_rows import Row, SavedRows
 from tallytree.resources.run import Run
+from tallytree.rules.keep import keep_blocks
 from tallytree.rules.measures import MEASURES
 
 BATCH_ITEMS = 32_768
@@ -38,26 +36,21 @@ def read_rules(path: AnyPath, run: Run) -> Listing[Rules]:
     A .txt or .spmf file has only count and confidence: `measures` is ("confidence",), and
     `transactions` and the consequents' counts are 0, for unknown. Its labels are all text.
     """
-    rows, gathered = SavedRows(Path(path), run.budget), _Gathered(run)
-    try:
-        with run.progress.stage("read") as advance:
+    rows = SavedRows(Path(path), run)
+    with Buckets(run.scratch) as batches, run.progress.stage("read") as advance:
+        gathered = _Gathered(run, batches, advance)
+        try:
             for row in rows:
-                if rules := gathered.add(row):
-                    advance(rules)
-    except TallytreeError:
-        raise
-    except KeyError as error:
-        problem = f"there is no {error.args[0]}"
-    except (ValueError, TypeError, OverflowError, csv.Error) as error:
-        problem = str(error)
-    except (OSError, EOFError, zlib.error, zstd_module().ZstdError) as error:
-        problem = getattr(error, "strerror", None) or str(error)
-    else:
+                gathered.add(row)
+        except TallytreeError:
+            raise
+        except (KeyError, ValueError, TypeError, OverflowError, OSError, csv.Error) as error:
+            problem = f"there is no {error.args[0]}" if isinstance(error, KeyError) else str(error)
+            raise InputError(
+                f"Cannot read {rows.place}: {problem.rstrip('.')}. "
+                "Pass a file that `tallytree rules -o FILE` wrote."
+            ) from None
         return gathered.listing()
-    raise InputError(
-        f"Cannot read {rows.place}: {problem.rstrip('.')}. "
-        "Pass a file that `tallytree rules -o FILE` wrote."
-    )
 
 
 class _Codes(dict[Hashable, int]):
@@ -74,9 +67,10 @@ class _Codes(dict[Hashable, int]):
 
 
 class _Gathered:
-    def __init__(self, run: Run) -> None:
-        self.run, self.codes, self.batches = run, _Codes(), Buckets(run.scratch)
-        self.sizes: Counter[int] = Counter()
+    """Batches of rules on disk, whose labels get their final order only at the end."""
+
+    def __init__(self, run: Run, batches: Buckets, advance: Callable[[float], None]) -> None:
+        self.run, self.batches, self.advance, self.codes = run, batches, advance, _Codes()
         self.measures: tuple[str, ...] = ()
         self.has_lift = False
         self.largest = (0, 1.0)  # count and support, where rounding by other tools matters least
@@ -87,8 +81,7 @@ class _Gathered:
         self.counts, self.confidences, self.lifts = array("q"), array("d"), array("d")
         self.items = 0
 
-    def add(self, row: Row) -> int:
-        """Take one rule, and return how many were written to disk."""
+    def add(self, row: Row) -> None:
         for name, (offsets, items) in self.sides.items():
             if type(labels := row[name]) is not list or not labels:
                 raise ValueError(f"the {name} is not a list of items")
@@ -107,17 +100,16 @@ class _Gathered:
         self.counts.append(count)
         self.confidences.append(confidence)
         self.lifts.append(lift)
-        return self._flush() if self.items >= BATCH_ITEMS else 0
+        if self.items >= BATCH_ITEMS:
+            self._flush()
 
-    def _flush(self) -> int:
+    def _flush(self) -> None:
         self.run.budget.require(self.codes.nbytes, "the labels of these rules")
         parts = [*self.sides["antecedent"], *self.sides["consequent"]]
         arrays = [np.asarray(part) for part in (*parts, self.counts, self.confidences, self.lifts)]
-        if rules := len(self.counts):
-            self.batches.add(0, arrays)
-            tally_lengths(self.sizes, np.diff(arrays[0] + arrays[2]))
+        self.batches.add(0, arrays)
+        self.advance(len(self.counts))
         self._start_batch()
-        return rules
 
     def listing(self) -> Listing[Rules]:
         self._flush()
@@ -129,19 +121,18 @@ class _Gathered:
             labels = labels._replace(objects=values)
         self.run.budget.hold(labels.nbytes + ranks.nbytes, "the labels of these rules")
         transactions = round(self.largest[0] / self.largest[1]) if self.has_lift else 0
-        batches = self.batches
 
         def side(offsets: Array, codes: Array, counts: Any) -> Itemsets:
             rows = np.repeat(np.arange(len(counts)) << 32, np.diff(offsets))
             items = np.sort(rows + ranks[codes]).astype(np.uint32)
             return Itemsets(offsets, items, np.rint(counts).astype(np.int64))
 
-        def blocks(size: int) -> Iterator[Rules]:
-            for *parts, counts, confidences, lifts in batches.read(0):
+        def blocks(size: int = 0) -> Iterator[Rules]:
+            for *parts, counts, confidences, lifts in self.batches.read(0):
                 antecedent = side(parts[0], parts[1], counts / confidences)
                 consequent = side(parts[2], parts[3], confidences * transactions / lifts)
-                yield from split(Rules(antecedent, consequent, counts), size)
+                yield Rules(antecedent, consequent, counts)
 
         measures = self.measures if self.has_lift else ("confidence",)
-        sizes = dict(sorted(self.sizes.items()))
-        return Listing(Rules, blocks, sizes, labels, transactions, measures)
+        like = Listing(Rules, blocks, {}, labels, transactions)
+        return keep_blocks(blocks(), like, Rules, measures, self.run, None)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -13,9 +15,9 @@ from typing import IO, Any
 import orjson
 
 from tallytree.errors import InputError
-from tallytree.output.atomic import zstd_module
 from tallytree.output.destination import FORMATS, format_of
-from tallytree.resources.budget import Budget
+from tallytree.resources.run import Run
+from tallytree.sources.streams import PIECE_BYTES, Pieces, Stream
 
 Row = dict[str, Any]
 LABEL = r'"(?:[^"\\]++|\\.)*+"|(?!==?> )[^ "]++'
@@ -31,8 +33,9 @@ PARQUET_BATCH_ROWS = 2048
 class SavedRows:
     """Yields a dict for each rule. `place` says where the last one came from."""
 
-    def __init__(self, path: Path, budget: Budget) -> None:
-        self.path, self.format, self._budget = path, format_of(path), budget
+    def __init__(self, path: Path, run: Run) -> None:
+        self.path, self.format, self._budget = path, format_of(path), run.budget
+        self._scratch = run.scratch
         self.number = 0
         if self.format is None:
             raise InputError(
@@ -40,7 +43,7 @@ class SavedRows:
                 f"A rules file ends in .{', .'.join(FORMATS)}."
             )
         if self.format == "parquet":
-            self._parquet = budget.load("pyarrow.parquet", "parquet")
+            self._parquet = run.budget.load("pyarrow.parquet", "parquet")
 
     @property
     def place(self) -> str:
@@ -48,24 +51,21 @@ class SavedRows:
         return f"{self.path}, {unit} {self.number}" if self.number else str(self.path)
 
     def __iter__(self) -> Iterator[Row]:
-        with self._open() as file:
-            if self.format == "parquet":
-                yield from self._parquet_rows(file)
+        with Stream.open(self.path) as stream:
+            self._budget.require(stream.decoder_bytes, f"decompressing {self.path}")
+            file = io.BufferedReader(Pieces(iter(partial(stream.read, PIECE_BYTES), b"")))
+            if self.format == "parquet" and stream.plain:
+                yield from self._parquet_rows(self.path)
+            elif self.format == "parquet":  # which is read from its end
+                with tempfile.TemporaryFile(dir=self._scratch.folder) as copy:
+                    shutil.copyfileobj(file, copy)
+                    yield from self._parquet_rows(copy)
             elif self.format == "jsonl":
                 yield from map(orjson.loads, self._lines(file))
             elif self.format == "csv":
                 yield from self._csv_rows(file)
             else:
                 yield from self._text_rows(file)
-
-    def _open(self) -> Any:
-        if self.path.suffix.lower() == ".gz":
-            import gzip
-
-            return gzip.open(self.path)
-        if self.path.suffix.lower() == ".zst":
-            return zstd_module().open(self.path)
-        return open(self.path, "rb")
 
     def _lines(self, file: IO[bytes]) -> Iterator[str]:
         longest = self._budget.free // PARSED_LINE_FACTOR
@@ -111,7 +111,7 @@ class SavedRows:
                 "confidence": match[4],
             }
 
-    def _parquet_rows(self, file: IO[bytes]) -> Iterator[Row]:
+    def _parquet_rows(self, file: Path | IO[bytes]) -> Iterator[Row]:
         reader = self._parquet.ParquetFile(file, buffer_size=1 << 16, pre_buffer=False)
         for batch in reader.iter_batches(PARQUET_BATCH_ROWS, use_threads=False):
             for row in batch.to_pylist():

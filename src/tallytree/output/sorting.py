@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import heapq
-import weakref
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,8 +13,9 @@ from tallytree.blocks.results import Block, Listing
 from tallytree.blocks.spill import Buckets
 from tallytree.output.columns import side_names
 from tallytree.output.order import Key, Order
-from tallytree.output.pieces import split, tally_lengths, window
 from tallytree.resources.run import Run
+from tallytree.rules.keep import keep_blocks
+from tallytree.rules.pieces import between, regroup
 from tallytree.units import KIB, MIB
 
 # Sorting takes this many times the rows' own bytes: they are joined, ranked, ordered and copied.
@@ -38,9 +36,7 @@ def sorted_listing(listing: Listing[Block], column: str, run: Run) -> Listing[Bl
         run.progress.stage("sort", 2 * listing.total) as advance,
         run.budget.reserve(pool * (SORT_FACTOR + 1), "sorting"),
     ):
-        return _sort(
-            listing.blocks(pool // 4), listing, _Sorter(order, listing, pool, run), advance
-        )
+        return _Sorter(order, listing, pool, run).sort(listing.blocks(pool // 4), advance)
 
 
 def top_listing(
@@ -50,41 +46,11 @@ def top_listing(
     pool = _pool_bytes(min(run.budget.free // 3, SORT_FACTOR * 256 * k))
     sorter = _Sorter(Order(column, like), like, pool, run, k)
     with run.budget.reserve(pool * SORT_FACTOR, "keeping the best results"):
-        return _sort(blocks, like, sorter, lambda rows: None)
+        return sorter.sort(blocks, lambda rows: None)
 
 
 def _pool_bytes(room: int) -> int:
     return max(LEAST_POOL_BYTES, min(room // (SORT_FACTOR + 1), MOST_POOL_BYTES))
-
-
-def _sort(
-    blocks: Iterable[Any], like: Listing[Any], sorter: _Sorter, advance: Callable[[float], None]
-) -> Listing[Any]:
-    sizes: Counter[int] = Counter()
-    with ExitStack() as on_failure, sorter.levels_open:
-        result = on_failure.enter_context(Buckets(sorter.run.scratch))
-        for block in blocks:
-            sorter.add(block)
-            advance(block.size)
-        for block in sorter.finish():
-            tally_lengths(sizes, block.lengths())
-            for page in split(block, 8 * PAGE_BYTES):
-                result.add(0, page.arrays())
-            advance(block.size)
-        on_failure.pop_all()
-    return replace(like, blocks=_Stored(result, like).blocks, sizes=dict(sorted(sizes.items())))
-
-
-class _Stored:
-    """Sorted rows, whose file goes once no listing and no iterator is left to read it."""
-
-    def __init__(self, pages: Buckets, like: Listing[Any]) -> None:
-        self._pages, self._block_type = pages, like.block_type
-        weakref.finalize(self, pages.close)
-
-    def blocks(self, size: int) -> Iterator[Any]:
-        for arrays in self._pages.read(0):
-            yield from split(self._block_type.from_arrays(arrays), size)
 
 
 class _Sorter:
@@ -97,7 +63,7 @@ class _Sorter:
         self, order: Order, like: Listing[Any], pool: int, run: Run, limit: int | None = None
     ) -> None:
         self.order, self.run, self.pool, self.limit = order, run, pool, limit
-        self.block_type = like.block_type
+        self.like, self.block_type = like, like.block_type
         self.fan = max(8, pool // (2 * PAGE_BYTES))
         self.levels: list[Buckets] = []
         self.levels_open = ExitStack()
@@ -106,9 +72,26 @@ class _Sorter:
         self.spilled_rows = 0
         self.bar: Key | None = None
 
-    def add(self, block: Any) -> None:
-        for part in split(block, self.pool // 4):
-            # Taking copies the rows; a window would keep its whole block alive.
+    def sort(self, blocks: Iterable[Any], advance: Callable[[float], None]) -> Listing[Any]:
+        def in_order() -> Iterator[Any]:
+            for block in self._finish():
+                yield block
+                advance(block.size)
+
+        with self.levels_open:
+            try:
+                for block in blocks:
+                    self._add(block)
+                    advance(block.size)
+            finally:
+                # A traceback would keep the stream alive, with its threads and memory.
+                getattr(blocks, "close", lambda: None)()
+            like = self.like
+            return keep_blocks(in_order(), like, self.block_type, like.measures, self.run, None)
+
+    def _add(self, block: Any) -> None:
+        for part in regroup([block], self.pool // 4):
+            # Taking copies the rows; a mere view would keep its whole block alive.
             part = part.take(self.order.may_precede(part, self.bar) if self.bar else slice(None))
             if part.size:
                 self.held.append(part)
@@ -116,7 +99,7 @@ class _Sorter:
             if self.held_bytes >= self.pool * 3 // 4:
                 self._make_room()
 
-    def finish(self) -> Iterator[Any]:
+    def _finish(self) -> Iterator[Any]:
         if not self.levels:
             yield self._sort_held()
             return
@@ -165,7 +148,7 @@ class _Sorter:
         level = self.levels[depth]
         stretch = len(level.numbers())
         for block in blocks:
-            for page in split(block, self.pool // (2 * self.fan)):
+            for page in regroup([block], self.pool // (2 * self.fan)):
                 level.add(stretch, page.arrays())
         self.run.scratch.used()
 
@@ -193,7 +176,7 @@ class _Sorter:
             final = block.size
             if behind:
                 final = bisect_right(range(final), behind[0][0], key=partial(self.order.key, block))
-            pages, block = [block.take(slice(final, None))], window(block, 0, final)
+            pages, block = [block.take(slice(final, None))], between(block, 0, final)
             if left is not None and not (left := left - final):
                 self._raise_bar(block)
             yield block
