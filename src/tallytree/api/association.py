@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import namedtuple
-from collections.abc import Iterator
-from functools import cache
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
 from tallytree.api.results import Results
 from tallytree.blocks.results import Rules
 from tallytree.output.atomic import AnyPath
 from tallytree.output.columns import column_names
+
+if TYPE_CHECKING:
+    from tallytree.recommend import Recommendation, Recommender
 
 
 class AssociationRules(Results[Rules]):
@@ -28,6 +31,33 @@ class AssociationRules(Results[Rules]):
         from tallytree.output.report import Report
 
         Report(path, by, self.inputs).write(self.listing, self.run, self.stats, self.item_counts)
+
+    def recommend(
+        self, basket: Iterable[Hashable], top: int = 5, by: str = "confidence"
+    ) -> list[Recommendation]:
+        """The best items that are not in the basket, each with the rule behind it.
+
+        The index is kept for the next call. For many baskets at once, see `Recommender`.
+        """
+        from tallytree.recommend import Recommender
+
+        if (recommender := self._recommenders.get(by)) is None:
+            self._drop_recommender()
+            recommender = self._recommenders[by] = Recommender(self, by)
+        return recommender.recommend(basket, top)
+
+    def close(self) -> None:
+        self._drop_recommender()
+        super().close()
+
+    @cached_property
+    def _recommenders(self) -> dict[str, Recommender]:
+        """At most one, since each takes memory, under the measure that it ranks by."""
+        return {}
+
+    def _drop_recommender(self) -> None:
+        while self._recommenders:
+            self._recommenders.popitem()[1].close()
 
 
 @cache

@@ -97,6 +97,10 @@ class QueryTrie:
         self.size += 1
         return self.size - 1
 
+    def links(self) -> tuple[Any, Any]:
+        """The parent and the item of each node."""
+        return np.asarray(self.parent)[: self.size], np.asarray(self.item)[: self.size]
+
     def seal(self) -> Any:
         """Lay the nodes out for counting, and return the place of each."""
         self.slots = None

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from tallytree.blocks.results import Itemsets
 from tallytree.blocks.spill import Buckets
 from tallytree.resources.scratch import Scratch
 from tallytree.rules.index import ItemsetIndex, index_bytes, spread
-from tallytree.rules.pieces import Counts, between, in_batches, regroup
+from tallytree.rules.pieces import Counts, by_part, in_batches, regroup
 
 # More parts at one level would cut each batch into pieces too small to be worth a write.
 MOST_PARTS = 24
@@ -56,7 +55,7 @@ class DividedIndex:
         buckets = files.enter_context(Buckets(room.scratch))
         held = np.zeros((self._width, 2), np.int64)
         for block in regroup(blocks, room.batch):
-            for number, piece in self._divide(block)[1]:
+            for number, piece in by_part(block, spread(block, seed, self._width)):
                 buckets.add(number, piece.arrays())
                 held[number] += piece.size, len(piece.items)
         self._parts: list[Part | DividedIndex] = [
@@ -72,9 +71,9 @@ class DividedIndex:
         """Read every batch, then every part once, then put the counts back in order."""
         with Buckets(self._room.scratch) as asked, Buckets(self._room.scratch) as found:
             for batch in batches:
-                routes, pieces = self._divide(batch)
+                routes = spread(batch, self._seed, self._width)
                 found.add(ROUTES, [routes])
-                for number, piece in pieces:
+                for number, piece in by_part(batch, routes):
                     asked.add(number, piece.arrays())
             for number in asked.numbers():
                 answer = self._parts[number].answer
@@ -87,12 +86,6 @@ class DividedIndex:
                     [next(replies[number])[0] for number in np.flatnonzero(np.bincount(routes))]
                 )
                 yield counts
-
-    def _divide(self, block: Itemsets) -> tuple[Counts, list[tuple[int, Itemsets]]]:
-        routes = spread(block, self._seed, self._width)
-        ordered = block.take(np.argsort(routes, kind="stable"))
-        edges = pairwise([0, *np.cumsum(np.bincount(routes)).tolist()])
-        return routes, [(n, between(ordered, a, b)) for n, (a, b) in enumerate(edges) if a < b]
 
 
 def _read(buckets: Buckets, number: int) -> Iterator[Itemsets]:

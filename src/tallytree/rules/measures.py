@@ -57,7 +57,7 @@ class Measure(NamedTuple):
     higher_is_better: bool = True
 
 
-def _divide(above: Floats, below: Floats, otherwise: float | Floats) -> Floats:
+def divide(above: Floats, below: Floats, otherwise: float | Floats) -> Floats:
     return np.divide(above, below, out=np.full(np.shape(above), otherwise), where=below != 0)
 
 
@@ -99,13 +99,13 @@ def representativity(n: RuleCounts) -> Floats:
 def conviction(n: RuleCounts) -> Floats:
     """Misses expected of independent sides, over the misses seen"""
     expected = (n.total - n.consequent) * n.antecedent
-    return _divide(expected, (n.antecedent - n.both) * n.total, np.inf)
+    return divide(expected, (n.antecedent - n.both) * n.total, np.inf)
 
 
 def zhangs_metric(n: RuleCounts) -> Floats:
     """From -1 for sides that avoid each other to 1 for a consequent that needs its antecedent"""
     scale = np.maximum(n.both * (n.total - n.antecedent), n.antecedent * (n.consequent - n.both))
-    return _divide(n.excess, scale, 0.0)
+    return divide(n.excess, scale, 0.0)
 
 
 def jaccard(n: RuleCounts) -> Floats:
@@ -115,7 +115,7 @@ def jaccard(n: RuleCounts) -> Floats:
 
 def certainty(n: RuleCounts) -> Floats:
     """Added value, as a share of the most that it could be"""
-    return _divide(n.excess, n.antecedent * (n.total - n.consequent), 0.0)
+    return divide(n.excess, n.antecedent * (n.total - n.consequent), 0.0)
 
 
 def kulczynski(n: RuleCounts) -> Floats:
@@ -132,7 +132,7 @@ def odds_ratio(n: RuleCounts) -> Floats:
     """Odds of the consequent with the antecedent, over its odds without"""
     agreeing = n.both * (n.total - n.antecedent - n.consequent + n.both)
     differing = (n.antecedent - n.both) * (n.consequent - n.both)
-    return _divide(agreeing, differing, np.where(agreeing > 0, np.inf, 1.0))
+    return divide(agreeing, differing, np.where(agreeing > 0, np.inf, 1.0))
 
 
 def phi(n: RuleCounts) -> Floats:
@@ -164,7 +164,7 @@ def fisher_p(n: RuleCounts) -> Floats:
 
 def _phi_squared(n: RuleCounts) -> Floats:
     spread = (n.antecedent * (n.total - n.antecedent)) * (n.consequent * (n.total - n.consequent))
-    return np.minimum(_divide(n.excess**2, spread, 0.0), 1.0)
+    return np.minimum(divide(n.excess**2, spread, 0.0), 1.0)
 
 
 MEASURES: dict[str, Measure] = {

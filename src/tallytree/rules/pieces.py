@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,14 @@ def between(block: Block, start: int, stop: int) -> Block:
     offsets = block.offsets[start : stop + 1]
     items = block.items[offsets[0] : offsets[-1]]
     return Itemsets(offsets - offsets[0], items, block.counts[start:stop])
+
+
+def by_part(block: Block, parts: NDArray[np.uint8]) -> Iterator[tuple[int, Block]]:
+    """Each part that has rows, with those rows in their order."""
+    ordered = block.take(np.argsort(parts, kind="stable"))
+    for part, (start, stop) in enumerate(pairwise([0, *np.cumsum(np.bincount(parts)).tolist()])):
+        if start < stop:
+            yield part, between(ordered, start, stop)
 
 
 def regroup(blocks: Iterable[Block], size: int) -> Iterator[Block]:

@@ -1,0 +1,156 @@
+"""Recommendations for one basket or many."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.errors import InputError
+from tallytree.options import ItemsetQuery, Resources
+from tallytree.output.reading_back import read_rules
+from tallytree.output.tuples import label_tuples
+from tallytree.recommend.ranking import Ranking
+from tallytree.recommend.search import ITEM_COLUMN
+from tallytree.recommend.shards import RuleIndex
+from tallytree.recommend.vocabulary import UnknownItemWarning, Vocabulary
+from tallytree.resources.run import Run
+from tallytree.rules.measures import find_measure
+from tallytree.units import KIB, MIB
+
+if TYPE_CHECKING:
+    from tallytree.api.association import AssociationRules
+
+DEFAULT_TOP = 5
+PICK_BYTES = 200  # with its copies while its rule is fetched, beside that rule's items
+PICKS_AS_OBJECTS = 1024
+
+
+class Recommendation(NamedTuple):
+    """An item, and the best rule that leads to it."""
+
+    item: Hashable
+    antecedent: tuple[Hashable, ...]
+    consequent: tuple[Hashable, ...]
+    count: int  # type: ignore[assignment]
+    confidence: float
+    lift: float | None  # a .txt or .spmf file has none
+    score: float  # the measure that ranks
+
+
+class Recommender:
+    """An index over rules: those of `found.rules()`, or a file that they were saved to.
+
+    Items rank by the measure `by`, then by confidence, lift, count and label. The index is a copy,
+    with a budget of its own; further keywords (`memory`, `workers`, `scratch`, `max_scratch`) set
+    it, and are otherwise those that the rules were found with.
+    """
+
+    def __init__(
+        self,
+        rules: AssociationRules | str | os.PathLike[str],
+        by: str = "confidence",
+        *,
+        run: Run | None = None,
+        **resources: Any,
+    ) -> None:
+        measure = find_measure(by)
+        if isinstance(rules, str | os.PathLike):
+            self._run = run or Run(Resources(**resources))
+        elif getattr(getattr(rules, "listing", None), "block_type", None) is Rules:
+            self._run = run or Run(replace(rules.run.resources, **resources))
+        else:
+            raise InputError("Pass the result of found.rules(), or the path of a rules file.")
+        try:
+            listing = (
+                read_rules(rules, self._run)
+                if isinstance(rules, str | os.PathLike)
+                else rules.listing
+            )
+            self._labels, self._longest = listing.labels, max(listing.sizes, default=0)
+            with self._run.progress.timed("index"):
+                left, right = _items_in_use(listing)
+                self._most_picks = max(1, int(right.sum()))
+                self._vocabulary = Vocabulary(listing.labels, left | right, self._run.budget)
+                self._ranking = Ranking(measure, listing, left | right)
+                self._index: RuleIndex | None = RuleIndex(listing, self._ranking.keys, self._run)
+        except BaseException:
+            self._run.close()
+            raise
+
+    @property
+    def steps(self) -> int:
+        """How many index nodes and rules all searches so far have looked at."""
+        return self._opened().steps
+
+    def recommend(self, basket: Iterable[Hashable], top: int = DEFAULT_TOP) -> list[Recommendation]:
+        """The best `top` items that are not in the basket, from the rules whose antecedent is."""
+        (found,) = self._recommend([basket], top)
+        return found
+
+    def recommend_many(
+        self, baskets: Iterable[Iterable[Hashable]], top: int = DEFAULT_TOP
+    ) -> Iterator[list[Recommendation]]:
+        """The same for each basket in turn, as a stream. It reads baskets a batch ahead."""
+        if isinstance(baskets, str | bytes) or hasattr(baskets, "columns"):
+            raise InputError("Pass an iterable of baskets, each of them an iterable of items.")
+        return self._recommend(baskets, top)
+
+    def close(self) -> None:
+        self._index = None
+        self._run.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _opened(self) -> RuleIndex:
+        if self._index is None:
+            raise InputError("This recommender is closed. Use it inside the `with` block.")
+        return self._index
+
+    def _recommend(self, baskets: Iterable[Any], top: int) -> Iterator[list[Recommendation]]:
+        top = min(ItemsetQuery(top=top).top or DEFAULT_TOP, self._most_picks)
+        each, budget = top * (PICK_BYTES + 8 * self._longest), self._run.budget
+        budget.require(self._opened().nbytes + each, f"--top {top}")
+        size = min((budget.free - self._opened().nbytes) // 2, 32 * MIB)
+        unknown: dict[Hashable, None] = {}
+        warned = False
+        for batch in self._vocabulary.batches(baskets, size, each, unknown):
+            if unknown and not warned:
+                warnings.warn(self._vocabulary.note(unknown), UnknownItemWarning, stacklevel=3)
+                warned = True
+            yield from self._answer(batch, top)
+
+    def _answer(self, baskets: Itemsets, top: int) -> Iterator[list[Recommendation]]:
+        picks = self._opened().pick(baskets, top)
+        filled = picks[:, :, ITEM_COLUMN] >= 0
+        picks = picks[filled]
+        rules, places = self._opened().rules_of(picks)
+
+        def objects() -> Iterator[Recommendation]:
+            for start in range(0, len(picks), PICKS_AS_OBJECTS):
+                part = slice(start, start + PICKS_AS_OBJECTS)
+                items = self._vocabulary.values[picks[part, ITEM_COLUMN].astype(np.int64)]
+                sides = (label_tuples(side, self._labels) for side in rules.take(places[part])[:2])
+                yield from map(Recommendation, items, *sides, *self._ranking.columns(picks[part]))
+
+        found = objects()
+        for count in filled.sum(1):
+            yield list(islice(found, count))
+
+
+def _items_in_use(listing: Listing[Rules]) -> Any:
+    """Two rows of flags: the items that are in some antecedent, and in some consequent."""
+    used = np.zeros((2, listing.labels.size), bool)
+    for rules in listing.blocks(512 * KIB):
+        used[0, rules.antecedent.items] = used[1, rules.consequent.items] = True
+    return used

@@ -1,0 +1,149 @@
+"""The index of a recommender: shards of rules, in memory while they fit and on disk after that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from tallytree.blocks.files import Array, FileRef
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.blocks.spill import Buckets
+from tallytree.recommend.search import PICK_COLUMNS, RULE_COLUMN, ShardSearch, best_below
+from tallytree.resources.run import Run
+from tallytree.rules.bitmaps import QueryTrie
+from tallytree.rules.pieces import between, by_part, regroup
+from tallytree.units import KIB, MIB
+
+GROUPS = 64
+RESIDENT_SHARE = 3  # shards stay in memory up to a third of the free budget
+BASKETS_PER_TASK = 2048
+PURPOSE = "the index of these rules"
+# A shard takes up to this many times the bytes of its rules: while it is made, and afterwards.
+MAKING, MADE = 10, 4
+
+
+class Shard(NamedTuple):
+    """Rules in the order of their antecedents' nodes, and within a node by their first key."""
+
+    rules: Rules
+    keys: Array
+    first_rule: Array  # by node
+    best: Array  # by node: the best rule in its subtree
+    first_child: Array  # by node: a place in the next two, where its children ascend by item
+    child_item: Array
+    child: Array
+
+    @classmethod
+    def of(cls, rules: Rules, keys: Array) -> Shard:
+        trie = QueryTrie(len(rules.antecedent.items) + 1, np.zeros(0, np.uint32))
+        nodes = trie.add(rules.antecedent)
+        parents, items = trie.links()
+        order = np.lexsort((-keys[:, 0], nodes))
+        nodes, keys = nodes[order], keys[order]
+        child = np.lexsort((items[1:], parents[1:])).astype(np.int32) + 1
+        every = np.arange(trie.size + 1, dtype=np.int32)
+        return cls(
+            rules.take(order),
+            keys.ravel(),
+            nodes.searchsorted(every).astype(np.int32),
+            best_below(parents, nodes, keys),
+            parents[child].searchsorted(every).astype(np.int32),
+            items[child],
+            child,
+        )
+
+    def arrays(self) -> list[Array]:
+        return [*self.rules.arrays(), *self[1:]]
+
+
+class _Entry(NamedTuple):
+    numbered_from: int
+    first_items: Array  # of its antecedents: a basket with none of them has no use for it
+    place: Shard | FileRef
+
+    def shard(self) -> Shard:
+        if isinstance(self.place, Shard):
+            return self.place
+        arrays = self.place.read()
+        return Shard(Rules.from_arrays(arrays), *arrays[7:])
+
+
+class RuleIndex:
+    """Rules are numbered through the shards. `keys` gives a block's keys, a row for each rule."""
+
+    def __init__(self, listing: Listing[Rules], keys: Callable[[Rules], Array], run: Run) -> None:
+        self.steps = 0  # the nodes and rules looked at so far
+        self._run, self._items, self._entries = run, listing.labels.size, []
+        budget, overflow = run.budget, Buckets(run.scratch)
+        size = max(KIB, min(budget.free // (2 * MAKING), 16 * MIB))
+        room, kept, numbered = budget.free // RESIDENT_SHARE, 0, 0
+        with budget.reserve(MAKING * size, PURPOSE):
+            for rules in regroup(_grouped(listing, size, run), size):
+                shard = Shard.of(rules, keys(rules))
+                place: Shard | FileRef = shard
+                if kept + (nbytes := sum(array.nbytes for array in shard.arrays())) <= room:
+                    kept += nbytes
+                else:
+                    run.scratch.require(nbytes, PURPOSE)
+                    overflow.add(numbered, shard.arrays())
+                    (place,) = overflow.refs(numbered)
+                first_items = shard.child_item[: shard.first_child[1]].copy()
+                self._entries.append(_Entry(numbered, first_items, place))
+                numbered += rules.size
+                del shard, rules
+        self.nbytes = kept + MADE * size * bool(overflow.numbers())
+
+    def pick(self, baskets: Itemsets, top: int) -> Array:
+        """For each basket, `top` picks as `search` lays them out, best first."""
+        picks = np.full((baskets.size, top, PICK_COLUMNS), -np.inf)
+        present = np.zeros(self._items, bool)
+        present[baskets.items] = True
+        cuts = [*range(0, baskets.size, BASKETS_PER_TASK), baskets.size]
+        calls = [(between(baskets, a, b), picks[a:b]) for a, b in pairwise(cuts)]
+        for entry in self._entries:
+            if present[entry.first_items].any():
+                self.steps += self._improve(entry, calls)
+        return picks
+
+    def rules_of(self, picks: Array) -> tuple[Rules, Array]:
+        """The distinct rules behind these picks, and the place among them of each pick's rule."""
+        numbers, places = np.unique(picks[:, RULE_COLUMN].astype(np.int64), return_inverse=True)
+        starts = numbers.searchsorted([entry.numbered_from for entry in self._entries])
+        parts = [
+            entry.shard().rules.take(numbers[a:b] - entry.numbered_from)
+            for entry, (a, b) in zip(self._entries, pairwise([*starts, len(numbers)]), strict=True)
+            if a < b
+        ]
+        return Rules.join(parts), places
+
+    def _improve(self, entry: _Entry, calls: list[tuple[Itemsets, Array]]) -> int:
+        task = partial(_search, entry.shard(), entry.numbered_from)
+        if len(calls[0][1]) == 1:  # a thread would take longer to start than this takes
+            return task(*calls[0])
+        return sum(self._run.threads.map(task, calls, self._run.budget.workers, ordered=False))
+
+
+def _search(shard: Shard, numbered_from: int, baskets: Itemsets, picks: Array) -> int:
+    search = ShardSearch(shard, numbered_from)
+    search.improve(baskets, picks)
+    return search.steps
+
+
+def _grouped(listing: Listing[Rules], size: int, run: Run) -> Iterator[Rules]:
+    """Rules whose antecedents start alike come together, so that a basket needs few shards."""
+    blocks: Iterable[Rules] = listing.blocks(size)
+    if sum(rules * (40 + 4 * length) for length, rules in listing.sizes.items()) <= size:
+        yield from blocks
+        return
+    with Buckets(run.scratch) as groups:
+        for rules in regroup(blocks, size):
+            firsts = rules.antecedent.items[rules.antecedent.offsets[:-1]]
+            run.scratch.require(rules.nbytes, PURPOSE)
+            for group, piece in by_part(rules, (firsts % GROUPS).astype(np.uint8)):
+                groups.add(group, piece.arrays())
+        for group in groups.numbers():
+            yield from map(Rules.from_arrays, groups.read(group))
