@@ -26,3 +26,14 @@ def test_lines_fit_the_width_and_hold_no_control_character(run, capsys, monkeypa
     print_table(rule_listing(rows), run)
     lines = capsys.readouterr().out.split("\n")
     assert all(len(line) <= width and line.isprintable() for line in lines)
+
+
+def test_a_narrow_table_wraps_its_sides_and_keeps_the_sort_column(run, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "34")
+    print_table(itemset_listing([["frozen vegetables", "whipped cream"]]), run, "support")
+    assert capsys.readouterr().out.splitlines()[7:9] == [
+        "frozen vegetables,      1   1.0000",
+        "  whipped cream",
+    ]
+    print_table(rule_listing([["frozen vegetables", "whipped cream"]]), run, "jaccard")
+    assert capsys.readouterr().out.splitlines()[3].split()[2:] == ["jaccard"]

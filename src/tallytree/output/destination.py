@@ -56,10 +56,9 @@ class Destination:
         if self.sort is not None:
             self.sort = sort_column(self.sort, block_type)
         if self.format == "parquet":
-            from tallytree.output.frames import LEAST_PARQUET_BYTES
+            from tallytree.output.parquet import load_parquet
 
-            run.budget.load("pyarrow.parquet", "parquet")
-            run.budget.require(LEAST_PARQUET_BYTES, "writing Parquet")
+            run.budget.require(load_parquet(run.budget).least_bytes, "writing Parquet")
 
     def write(self, listing: Listing[Any], run: Run) -> None:
         self.prepare(run, listing.block_type, listing.measures)
@@ -76,7 +75,7 @@ class Destination:
             if file.isatty():  # the bar would land in the middle of the rows
                 advance = _ignore
             if self.format == "parquet":
-                from tallytree.output.frames import write_parquet
+                from tallytree.output.parquet import write_parquet
 
                 write_parquet(listing, file, run, advance)
             else:

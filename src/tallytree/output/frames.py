@@ -1,10 +1,10 @@
-"""Results as Arrow tables, Parquet files and pandas frames."""
+"""Results as Arrow tables and pandas frames."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from types import ModuleType
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -15,14 +15,9 @@ from tallytree.output.columns import column_names, measure_names, measure_values
 from tallytree.output.pieces import pieces
 from tallytree.output.tuples import label_tuples
 from tallytree.resources.budget import import_extra
-from tallytree.resources.run import Run
 from tallytree.units import MIB
 
 FRAME_BLOCK_BYTES = MIB
-PARQUET_WRITER_BYTES = 10 * MIB  # its code, paged in on first use, and its page buffers
-LEAST_PARQUET_BYTES = PARQUET_WRITER_BYTES + 3 * MIB
-# The writer remembers this much for each column of each row group, and doubles it on closing.
-PARQUET_FOOTER_BYTES = 2048
 
 
 def pandas_frame(listing: Listing[Any]) -> Any:
@@ -44,35 +39,6 @@ def pandas_frame(listing: Listing[Any]) -> Any:
 def arrow_table(listing: Listing[Any]) -> Any:
     batches = ArrowBatches(listing)
     return batches.arrow.Table.from_batches(list(batches.of(FRAME_BLOCK_BYTES)), batches.schema)
-
-
-def write_parquet(
-    listing: Listing[Any], file: BinaryIO, run: Run, advance: Callable[[float], None]
-) -> None:
-    parquet, batches = import_extra("pyarrow.parquet", "parquet"), ArrowBatches(listing)
-    arrow, width = batches.arrow, len(batches.schema)
-    label = len(listing.labels.text) // max(1, listing.labels.size) + 4
-    raw = sum(rows * (8 * width + length * label) for length, rows in listing.sizes.items())
-    # Small row groups make a large footer, so the least memory is where the two balance.
-    balance = int((raw * width * PARQUET_FOOTER_BYTES) ** 0.5)
-    least = max(LEAST_PARQUET_BYTES, PARQUET_WRITER_BYTES + 3 * balance)
-    room = max(least, min(run.budget.free, PARQUET_WRITER_BYTES + 96 * MIB))
-    group_bytes = (room - PARQUET_WRITER_BYTES) // 3
-    options = {"compression": "zstd", "memory_pool": arrow.system_memory_pool()}
-    with (
-        run.budget.reserve(room, "writing Parquet"),
-        parquet.ParquetWriter(file, batches.schema, **options) as writer,
-    ):
-        group, size = [], 0
-        for batch in batches.of(min(group_bytes // 8, FRAME_BLOCK_BYTES)):
-            group.append(batch)
-            size += batch.get_total_buffer_size()
-            advance(batch.num_rows)
-            if size >= group_bytes:
-                writer.write_table(arrow.Table.from_batches(group))
-                group, size = [], 0
-        if group:
-            writer.write_table(arrow.Table.from_batches(group))
 
 
 class ArrowBatches:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tallytree.blocks.results import Itemsets, Listing
@@ -22,6 +23,7 @@ class Preview(NamedTuple):
     rows: list[list[str]]
     text_columns: int  # the rest hold numbers
     left_out: int
+    sorted_by: str | None
 
 
 def preview(listing: Listing[Any], run: Run, sort: str | None, rows: int) -> Preview:
@@ -29,15 +31,18 @@ def preview(listing: Listing[Any], run: Run, sort: str | None, rows: int) -> Pre
     usual = "count" if listing.block_type is Itemsets else "lift"
     column = sort_column(sort or usual, listing.block_type)
     top = top_listing(listing.blocks(BLOCK_BYTES), listing, rows, column, run)
-    return _cells(listing, listing.block_type.join(list(top.blocks(BLOCK_BYTES))), f"by {column}")
+    if column != "length" and column not in column_names(listing):
+        listing = replace(listing, measures=(*listing.measures, column))
+    return _cells(listing, listing.block_type.join(list(top.blocks(BLOCK_BYTES))), column)
 
 
 def first_rows(listing: Listing[Any], rows: int) -> Preview:
     """Rows as they are stored, where looking at them all would take long."""
-    return _cells(listing, next(listing.blocks(BLOCK_BYTES)).take(slice(rows)), "as stored")
+    return _cells(listing, next(listing.blocks(BLOCK_BYTES)).take(slice(rows)), None)
 
 
-def _cells(listing: Listing[Any], block: Any, order: str) -> Preview:
+def _cells(listing: Listing[Any], block: Any, column: str | None) -> Preview:
+    order = f"by {column}" if column else "as stored"
     title = plural(listing.total, noun(listing))
     title += f" in {plural(listing.transactions, 'transaction')}"
     if left_out := listing.total - block.size:
@@ -45,7 +50,7 @@ def _cells(listing: Listing[Any], block: Any, order: str) -> Preview:
     elif block.size > 1:
         title += f", {order}"
     cells = [list(map(_cell, row)) for row in zip(*python_columns(block, listing), strict=True)]
-    return Preview(title, list(column_names(listing)), cells, len(sides(block)), left_out)
+    return Preview(title, list(column_names(listing)), cells, len(sides(block)), left_out, column)
 
 
 def _cell(value: Any) -> str:

@@ -116,7 +116,7 @@ def _holds(shown: int, total: int, by: str) -> str:
         return f"This page holds every rule: {total:,} in all, none left out."
     return (
         f"This page holds the best {plural(shown, 'rule')} by {by}; {total - shown:,} more "
-        "are left out, also from the search. `tallytree rules -o FILE` saves them all."
+        "are left out, also from the search. The rules command saves them all."
     )
 
 

@@ -16,6 +16,7 @@ import orjson
 
 from tallytree.errors import InputError
 from tallytree.output.destination import FORMATS, format_of
+from tallytree.output.parquet import load_parquet
 from tallytree.resources.run import Run
 from tallytree.sources.streams import PIECE_BYTES, Pieces, Stream
 
@@ -43,7 +44,8 @@ class SavedRows:
                 f"A rules file ends in .{', .'.join(FORMATS)}."
             )
         if self.format == "parquet":
-            self._parquet = run.budget.load("pyarrow.parquet", "parquet")
+            self._parquet, least = load_parquet(run.budget)
+            run.budget.require(least, "reading Parquet")
 
     @property
     def place(self) -> str:

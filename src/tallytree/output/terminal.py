@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import textwrap
 import unicodedata
+from itertools import zip_longest
 from typing import Any
 
 from tallytree.blocks.results import Listing
@@ -12,8 +13,9 @@ from tallytree.output.preview import Preview, preview
 from tallytree.resources.run import Run
 
 GAP = "  "
-ROOMY_TEXT_WIDTH = 20
+ROOMY_TEXT_WIDTH = 18
 LEAST_TEXT_WIDTH = 4
+MOST_LINES = 3
 
 
 def print_table(listing: Listing[Any], run: Run, sort: str | None = None, rows: int = 20) -> None:
@@ -24,38 +26,63 @@ def print_table(listing: Listing[Any], run: Run, sort: str | None = None, rows: 
 
 
 def text_table(shown: Preview, advice: str, width: int) -> str:
-    """Lines of `width` cells at most. The last measures go first; then the sides are cut."""
+    """Lines of `width` cells at most. The last measures go first; then the sides are wrapped."""
     lines = textwrap.wrap(shown.title, width)
     if shown.rows:
         widths = _fit(shown, width)
-        rule = ["-" * size for size in widths]
+        rule = ["-" * widths.get(column, 0) for column in range(len(shown.names))]
         lines.append("")
         for row in (shown.names, rule, *shown.rows):
             cells = [
-                _pad(cell, size) if column < shown.text_columns else cell.rjust(size)
-                for column, (cell, size) in enumerate(zip(row, widths, strict=False))
+                _wrap(row[column], size)
+                if column < shown.text_columns
+                else [row[column].rjust(size)]
+                for column, size in widths.items()
             ]
-            lines.append(GAP.join(cells))
+            for parts in zip_longest(*cells, fillvalue=""):
+                lines.append(GAP.join(map(_pad, parts, widths.values())).rstrip())
         notes = [f"{shown.left_out:,} more left out."] if shown.left_out else []
-        if hidden := shown.names[len(widths) :]:
+        if hidden := [name for column, name in enumerate(shown.names) if column not in widths]:
             notes.append(f"No room for {', '.join(hidden)}.")
         if notes:
             lines += ["", *textwrap.wrap(" ".join([*notes, advice]), width)]
     return "\n".join(lines)
 
 
-def _fit(shown: Preview, width: int) -> list[int]:
-    widths = [max(map(_width, column)) for column in zip(shown.names, *shown.rows, strict=True)]
-    texts, numbers = widths[: shown.text_columns], widths[shown.text_columns :]
+def _fit(shown: Preview, width: int) -> dict[int, int]:
+    """The width of each column that is shown."""
+    columns = zip(shown.names, *shown.rows, strict=True)
+    widths = {column: max(map(_width, cells)) for column, cells in enumerate(columns)}
+    texts = range(shown.text_columns)
 
-    def room() -> int:
-        return width - sum(numbers) - len(GAP) * (len(texts) + len(numbers) - 1)
+    def excess() -> int:
+        return sum(widths.values()) + len(GAP) * (len(widths) - 1) - width
 
-    while len(numbers) > 1 and room() < sum(min(size, ROOMY_TEXT_WIDTH) for size in texts) - 2:
-        numbers.pop()
-    while sum(texts) > max(room(), LEAST_TEXT_WIDTH * len(texts)):
-        texts[texts.index(max(texts))] -= 1
-    return texts + numbers
+    spare = sum(max(0, widths[column] - ROOMY_TEXT_WIDTH) for column in texts)
+    for column in reversed(range(shown.text_columns, len(shown.names))):
+        if excess() > spare and shown.names[column] != shown.sorted_by:
+            del widths[column]
+    while excess() > 0 and widths[widest := max(texts, key=widths.__getitem__)] > LEAST_TEXT_WIDTH:
+        widths[widest] -= 1
+    return widths
+
+
+def _wrap(text: str, size: int) -> list[str]:
+    """A few lines, of which the last is cut. They break after a comma where they can."""
+    lines: list[str] = []
+    while _width(text) > size and len(lines) < MOST_LINES - 1:
+        start = _start(text, size)
+        end = start.rfind(", ") + 1 or len(start)
+        lines.append(text[:end])
+        text = "  " + text[end:].lstrip()
+    return [*lines, text if _width(text) <= size else _start(text, size - 3) + "..."]
+
+
+def _start(text: str, size: int) -> str:
+    text = text[:size]
+    while _width(text) > size:
+        text = text[:-1]
+    return text
 
 
 def _width(text: str) -> int:
@@ -67,9 +94,4 @@ def _width(text: str) -> int:
 
 
 def _pad(text: str, size: int) -> str:
-    if _width(text) > size:
-        text = text[: size - 3]
-        while _width(text) > size - 3:
-            text = text[:-1]
-        text += "..."
     return text + " " * (size - _width(text))

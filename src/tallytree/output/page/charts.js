@@ -27,12 +27,12 @@ function describe(rule) {
   return [plain(rule.antecedent), "⇒ " + plain(rule.consequent), numbers.join(", ")].join("<br>");
 }
 
-function draw(id, traces, layout) {
+function draw(id, traces, layout, displayModeBar = "hover") {
   const font = { family: "system-ui, sans-serif", size: 12, color: "#1d2733" };
   const margin = { l: 10, r: 10, t: 24, b: 10 };
   const hoverlabel = { align: "left", bgcolor: "white", font };
   const usual = { font, margin, hoverlabel, showlegend: false, hovermode: "closest" };
-  return Plotly.react(id, traces, { ...usual, ...layout }, CONFIG);
+  return Plotly.react(id, traces, { ...usual, ...layout }, { ...CONFIG, displayModeBar });
 }
 
 function axis(title, more) {
@@ -68,7 +68,7 @@ function drawItems(names, counts, transactions) {
   return draw("items", [bars], {
     xaxis: axis("support", { tickformat: "~%", fixedrange: true }),
     yaxis: axis("", { tickvals: places, ticktext, autorange: "reversed", fixedrange: true }),
-  });
+  }, false);
 }
 
 function drawScatter(rules) {
