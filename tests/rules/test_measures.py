@@ -1,5 +1,6 @@
 import math
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,3 +100,14 @@ def test_columns_are_the_defaults_then_those_asked_for():
     query = RuleQuery(measures="Phi, lift,cosine,", by="jaccard")
     assert chosen_measures(query) == (*DEFAULT_MEASURES, "phi", "cosine", "jaccard")
     assert chosen_measures(RuleQuery(measures="ALL")) == tuple(MEASURES)
+
+
+def test_the_docs_list_every_measure_with_its_edge_values():
+    page = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
+    rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in page.splitlines()]
+    rows = [row for row in rows if len(row) == 5][2:]
+    assert [row[0] for row in rows] == list(MEASURES)
+    for name, _, better, certain, everywhere in rows:
+        assert (better == "higher") == MEASURES[name].higher_is_better
+        for stated, table in (certain, (3, 0, 2, 4)), (everywhere, (3, 0, 2, 0)):
+            assert not stated or measured(*table)[name] == float(stated), name
