@@ -23,7 +23,7 @@ class Preview(NamedTuple):
     rows: list[list[str]]
     text_columns: int  # the rest hold numbers
     left_out: int
-    sorted_by: str | None
+    sorted_by: str | None = None
 
 
 def preview(listing: Listing[Any], run: Run, sort: str | None, rows: int) -> Preview:
