@@ -168,3 +168,24 @@ def test_plain_text_loads_no_optional_library():
     script = "import sys, tallytree.api.results; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"orjson", "pyarrow", "pandas", "gzip", "tallytree.output.sorting"} & set(loaded)
+
+
+def test_parquet_is_refused_before_its_import_with_a_budget_that_does(tmp_path):
+    script = """
+import re, sys
+from tallytree.blocks.results import Itemsets
+from tallytree.errors import BudgetError
+from tallytree.options import Resources
+from tallytree.output.destination import Destination
+from tallytree.resources.run import Run
+
+def prepare(memory):
+    with Run(Resources(memory=memory), whole_process=True) as run:
+        Destination("a.parquet").prepare(run, Itemsets)
+try:
+    prepare("64M")
+except BudgetError as error:
+    print("pyarrow" in sys.modules)
+    prepare(re.search(r"(\\d+M) or more", str(error))[1])
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"False\n"

@@ -15,6 +15,7 @@ from tallytree.resources.budget import Budget
 from tallytree.resources.run import Run
 from tallytree.units import MIB
 
+IMPORT_BYTES = 40 * MIB
 WORKING_BYTES = 12 * MIB  # code that is paged in on first use, and page buffers
 OWN_ALLOCATOR_BYTES = 24 * MIB  # what mimalloc or jemalloc holds beyond that
 FOOTER_BYTES = 3072  # kept to the end, for each column of each row group
@@ -29,11 +30,14 @@ class Library(NamedTuple):
 
 
 def load_parquet(budget: Budget) -> Library:
-    if "pyarrow" not in sys.modules:  # it chooses its allocator once, on import
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    least = WORKING_BYTES + PARTS * LEAST_GROUP_BYTES
+    if "pyarrow" not in sys.modules:
+        # The import alone can pass a small budget, so that is refused first.
+        budget.require(IMPORT_BYTES + least, "Parquet")
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # read once, on import
     module = budget.load("pyarrow.parquet", "parquet")
     own = sys.modules["pyarrow"].default_memory_pool().backend_name != "system"
-    return Library(module, WORKING_BYTES + own * OWN_ALLOCATOR_BYTES + PARTS * LEAST_GROUP_BYTES)
+    return Library(module, least + own * OWN_ALLOCATOR_BYTES)
 
 
 def write_parquet(

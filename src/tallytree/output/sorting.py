@@ -30,8 +30,9 @@ def sorted_listing(listing: Listing[Block], column: str, run: Run) -> Listing[Bl
     order = Order(column, listing)
     fixed = 16 * len(side_names(listing.block_type))
     size = sum(rows * (fixed + 4 * length) for length, rows in listing.sizes.items())
-    run.scratch.require(size, "sorting")
     pool = _pool_bytes(run.budget.free * 3 // 4)
+    # The stretches stay on disk until the sorted copy is whole.
+    run.scratch.require(size * (1 + (size > pool)), "sorting")
     with (
         run.progress.stage("sort", 2 * listing.total) as advance,
         run.budget.reserve(pool * (SORT_FACTOR + 1), "sorting"),
