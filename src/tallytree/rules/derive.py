@@ -85,6 +85,15 @@ class _Level:
             self.shelf.add(families)
 
 
+def _gains(families: Itemsets, moves: Counts, antecedents: Counts) -> Counts:
+    """The rows that lack only the moved item join the antecedent of any rule that moves it.
+
+    They are known while nothing else has moved, and spare most look-ups of the second level.
+    """
+    untouched = np.repeat(with_role(families, RIGHT_ROLE) == 0, moves)
+    return (antecedents - np.repeat(families.counts, moves)) * untouched
+
+
 @dataclass(frozen=True)
 class _Search:
     itemsets: Listing[Itemsets]
@@ -130,9 +139,10 @@ class _Search:
                 block = Itemsets.from_arrays(carried)
                 advance(block.size)
                 moves = with_role(block, OPEN_ROLE)
-                passed = counts <= np.repeat(self.bounds.largest_antecedent(block.counts), moves)
+                spares = np.repeat(self.bounds.largest_antecedent(block.counts), moves) - counts
                 if upcoming:
-                    upcoming.add(children(block, passed, most_left))
+                    upcoming.add(children(block, spares, _gains(block, moves, counts), most_left))
+                passed = spares >= 0
                 if block.lengths().max() - 1 > most_left:
                     lengths = block.lengths() - with_role(block, RIGHT_ROLE) - 1
                     passed &= np.repeat(lengths <= most_left, moves)

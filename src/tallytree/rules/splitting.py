@@ -116,18 +116,23 @@ def sides(families: Any, right: cython.bint, chosen: Any = None) -> Any:
     return built.built()
 
 
-def children(families: Any, passed: Any, most_left: int64_t) -> Any:
-    """The next level's families, given which OPEN items' rules were confident enough.
+def children(families: Any, spares: Any, gains: Any, most_left: int64_t) -> Any:
+    """The next level's families, given two numbers for each OPEN item's rule.
 
-    An item that failed would fail beside any other, so it stays on the left. At most `most_left`
-    items may stay there for good, so those that could only move by leaving more behind WAIT.
+    Its spare is how many more rows its antecedent could be in, and is negative if it failed. Its
+    gain is the least number of rows that an antecedent gains by losing the item. An item stays on
+    the left if it failed, or gains more than the mover can spare. At most `most_left` items may
+    stay there for good, so those that could only move by leaving more behind WAIT.
     """
     offsets: cython.const[int64_t][::1] = families.offsets
     items: uint32_t[::1] = families.items.copy()
     counts: cython.const[int64_t][::1] = families.counts
-    marks: cython.const[uint8_t][::1] = passed.view(np.uint8)
+    spare: cython.const[int64_t][::1] = spares
+    gain: cython.const[int64_t][::1] = gains
+    # For the family in hand: each item's spare and gain, by its place.
+    own: int64_t[:, ::1] = np.empty((families.lengths().max(initial=0), 2), np.int64)
     cells = int(with_role(families, OPEN) @ families.lengths())
-    built: Builder = Builder(marks.shape[0], cells)
+    built: Builder = Builder(spare.shape[0], cells)
     candidate: int64_t = 0
     row: int64_t
     mover: int64_t
@@ -136,9 +141,12 @@ def children(families: Any, passed: Any, most_left: int64_t) -> Any:
         for row in range(counts.shape[0]):
             staying: int64_t = 0
             movable: int64_t = 0
+            first: int64_t = offsets[row]
             for at in range(offsets[row], offsets[row + 1]):
+                own[at - first, 1] = 0
                 if items[at] & ~ITEM == OPEN:
-                    items[at] &= ITEM | OPEN * marks[candidate]
+                    items[at] &= ITEM | OPEN * (spare[candidate] >= 0)
+                    own[at - first, 0], own[at - first, 1] = spare[candidate], gain[candidate]
                     candidate += 1
                 staying += items[at] <= ITEM
                 movable += items[at] >= OPEN
@@ -149,15 +157,22 @@ def children(families: Any, passed: Any, most_left: int64_t) -> Any:
                 if not movable or staying + movable < 2 or staying > most_left:
                     break
                 behind: int64_t = staying
+                hopeful: cython.bint = False
                 for at in range(offsets[row], offsets[row + 1]):
                     item: uint32_t = items[at]
                     if at == mover:
                         item = item & ITEM | RIGHT
                     elif item >= OPEN:
-                        item = item & ITEM | (OPEN if behind <= most_left else WAITING)
+                        item &= ITEM
+                        if own[at - first, 1] <= own[mover - first, 0]:
+                            item |= OPEN if behind <= most_left else WAITING
+                            hopeful = True
                         behind += 1
                     built.put(item, True)
-                built.end(counts[row])
+                if hopeful:
+                    built.end(counts[row])
+                else:
+                    built.cells = built.offsets[built.sets]
                 items[mover] &= ITEM
                 staying += 1
     return built.built()
