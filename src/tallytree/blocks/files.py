@@ -83,9 +83,14 @@ class BlockFile:
     """
 
     def __init__(self, folder: Path | str) -> None:
-        self.path = os.path.join(folder, f"{os.urandom(8).hex()}.blocks")
+        self.number = int.from_bytes(os.urandom(8)) >> 1
+        self.path = self.path_of(folder, self.number)
         self.size = 0
         self._file: int | None = None
+
+    @staticmethod
+    def path_of(folder: Path | str, number: int) -> str:
+        return os.path.join(folder, f"{number:016x}.blocks")
 
     def put(self, arrays: Sequence[Array]) -> FileRef:
         start = self.size

@@ -16,28 +16,33 @@ require_compiled(cython.compiled, __name__)
 def take_ragged(offsets: Any, values: Any, rows: Any) -> tuple[Any, Any]:
     """The offsets and values of the given rows, in the given order."""
     starts = offsets[: len(offsets) - 1][rows]
+    lengths = offsets[1:][rows] - starts
     new_offsets = np.zeros(len(starts) + 1, np.int64)
-    np.cumsum(offsets[1:][rows] - starts, out=new_offsets[1:])
+    np.cumsum(lengths, out=new_offsets[1:])
     taken = np.empty(new_offsets[len(starts)], values.dtype)
-    _copy_rows(values.view(np.uint8), starts, taken.view(np.uint8), new_offsets, values.itemsize)
+    copy_runs(values, starts, taken, new_offsets, lengths)
     return new_offsets, taken
 
 
-def _copy_rows(
-    source: cython.const[uint8_t][::1],
+def copy_runs(
+    source: Any,
     starts: cython.const[int64_t][::1],
-    target: uint8_t[::1],
-    offsets: cython.const[int64_t][::1],
-    itemsize: int64_t,
+    target: Any,
+    places: cython.const[int64_t][::1],
+    lengths: cython.const[int64_t][::1],
 ) -> None:
-    row: int64_t
+    """Copy lengths[i] elements from source[starts[i]:] to target[places[i]:], for each i."""
+    itemsize: int64_t = source.itemsize
+    source_bytes: cython.const[uint8_t][::1] = source.view(np.uint8)
+    target_bytes: uint8_t[::1] = target.view(np.uint8)
+    run: int64_t
     with cython.nogil:
-        for row in range(starts.shape[0]):
-            if offsets[row + 1] > offsets[row]:
+        for run in range(starts.shape[0]):
+            if lengths[run]:
                 memcpy(
-                    cython.address(target[offsets[row] * itemsize]),
-                    cython.address(source[starts[row] * itemsize]),
-                    (offsets[row + 1] - offsets[row]) * itemsize,
+                    cython.address(target_bytes[places[run] * itemsize]),
+                    cython.address(source_bytes[starts[run] * itemsize]),
+                    lengths[run] * itemsize,
                 )
 
 

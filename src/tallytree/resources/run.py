@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Any, Self
 
 from tallytree.options import Resources
 from tallytree.resources.budget import Budget
@@ -24,6 +24,7 @@ class Run:
         *,
         progress: bool = False,
         whole_process: bool = False,
+        client: Any = None,
     ) -> None:
         self.resources = resources = resources or Resources()
         workers = resources.workers or usable_cores()
@@ -32,8 +33,10 @@ class Run:
         self.progress = Progress(progress)
         self.threads = Threads()
         self.executor: Executor = self.threads
+        self.checkpoint: Any = None
+        self.partitions = self.workers_used = 0
 
-    def close(self) -> None:
+    def close(self, succeeded: bool = True) -> None:
         self.executor.close()
         self.scratch.close()
 

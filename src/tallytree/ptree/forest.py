@@ -1,0 +1,71 @@
+"""A set of transactions as P-trees on disk: the segments of a source, or one leading item's."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.files import Array, FileRef, Ref
+from tallytree.ptree.nodes import DROPPED, PADDING, recode
+from tallytree.resources.scratch import Scratch
+from tallytree.resources.workers import check_stop
+
+MOST_BLOCKS_PER_TASK = 64
+
+
+class Trees(NamedTuple):
+    """How to read the trees: all that a task needs. A block is (keys, offsets, padded cells)."""
+
+    refs: Sequence[Ref]
+    width: int  # of the trees as they are read
+    key: int = 0  # which of a block's trees
+    codes: NDArray[np.int32] | None = None  # renames the stored items
+
+    def read(self) -> Iterator[Array]:
+        for ref in self.refs:
+            check_stop()
+            keys, offsets, cells = ref.read()
+            for at in np.flatnonzero(keys == self.key):
+                tree = cells[offsets[at] : offsets[at + 1] + PADDING]
+                yield tree if self.codes is None else recode(tree, self.codes, self.width)[0]
+
+    def delete(self, scratch: Scratch) -> None:
+        """For trees that have a scratch folder to themselves."""
+        for folder in {Path(ref.path).parent for ref in self.refs if isinstance(ref, FileRef)}:
+            scratch.discard(folder)
+
+    def split(self, workers: int) -> list[Trees]:
+        """Enough parts to keep the workers busy to the end."""
+        parts = max(3 * workers if workers > 1 else 1, len(self.refs) // MOST_BLOCKS_PER_TASK)
+        step = max(1, -(-len(self.refs) // parts))
+        starts = range(0, len(self.refs), step)
+        return [self._replace(refs=self.refs[start : start + step]) for start in starts]
+
+
+class Forest(NamedTuple):
+    """Trees with their items, in rank order. Only the first `open` items can lead an itemset."""
+
+    trees: Trees
+    names: NDArray[np.uint32]  # each item's position in the labels
+    supports: NDArray[np.int64]
+    open: int
+    weight: int  # the transactions, those left empty included
+
+    def keep(self, items: Array) -> Forest:
+        """The same trees, read without all other items. `items` ascend."""
+        if len(items) == self.trees.width:
+            return self
+        codes = np.full(self.trees.width + 1, DROPPED, np.int32)  # the last is for the dropped
+        codes[items] = np.arange(len(items))
+        codes = codes[:-1] if self.trees.codes is None else codes[self.trees.codes]
+        return Forest(
+            self.trees._replace(width=len(items), codes=codes),
+            self.names[items],
+            self.supports[items],
+            int(np.searchsorted(items, self.open)),
+            self.weight,
+        )

@@ -1,0 +1,118 @@
+"""Plan a forest's partitions and waves, by estimated bytes rather than by number of items."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.ptree.forest import Forest, Trees
+from tallytree.ptree.partitions import MOST_CUTTING_BYTES, Wave
+from tallytree.ptree.survey import cut_bounds, pair_supports
+from tallytree.resources.site import Site
+from tallytree.units import KIB, MIB
+
+# The sieve sorts what it keeps, so it pays only if the frequent pairs are a small part of all.
+SIEVE_BELOW = 0.25
+BYTES_PER_PAIR = 5  # its support, and whether it is frequent
+ITEM_BYTES = 256  # stands for the work that even an item without a tree takes
+CACHED_PARTITION_BYTES = 2 * MIB
+LEAST_PARTITION_BYTES = 16 * KIB
+GOOD_BLOCK_BYTES = 64 * KIB
+PARTITIONS_PER_WORKER = 16
+MOST_PARTITIONS_PER_WAVE = 2048
+
+
+class Cut(NamedTuple):
+    """How a forest will be cut, and the most bytes that each leading item's trees can take."""
+
+    sizes: Array
+    tails: bool
+    pairs: Array | None
+
+
+def add_up(site: Site, task: Callable[..., Array], trees: Trees, argument: Any) -> Array:
+    """The sum of a survey over all parts of the trees."""
+    parts = trees.split(site.workers) or [trees]
+    results = site.map(task, ((part, argument) for part in parts))
+    total = next(results)
+    for result in results:
+        total = np.add(total, result, out=total if total.flags.writeable else None)
+    return total
+
+
+def choose_cut(forest: Forest, min_count: int, tails: bool, pairs_suffice: bool, site: Site) -> Cut:
+    """Count the pairs first where they fit, and promise to leave little to cut."""
+    width = forest.trees.width
+    stored = sum(ref.size for ref in forest.trees.refs)
+    if (
+        forest.weight < 1 << 32
+        and BYTES_PER_PAIR * width**2 <= min(site.spare, 4 * stored + MIB)
+        and (pairs_suffice or expected_frequent_share(forest, min_count) < SIEVE_BELOW)
+    ):
+        pairs = add_up(site, pair_supports, forest.trees, site.workspace)
+        everything = int(pairs.sum())
+        pairs[pairs < min_count] = 0
+        if pairs_suffice or pairs.sum() <= SIEVE_BELOW * everything:
+            if tails:
+                pairs += pairs.T
+            grows = (np.count_nonzero(pairs, axis=1) > 1) & (not pairs_suffice)
+            # A kept item takes two bytes and at most half a header; merging only shrinks that.
+            sizes = np.minimum(3 * pairs.sum(axis=1, dtype=np.int64), 4 * stored) * grows
+            return Cut(sizes[: forest.open], tails, pairs)
+        del pairs
+    return Cut(2 * add_up(site, cut_bounds, forest.trees, tails)[: forest.open], tails, None)
+
+
+def expected_frequent_share(forest: Forest, min_count: int) -> float:
+    """The part of all pair occurrences that would be in frequent pairs, were items independent."""
+    supports = np.sort(forest.supports).astype(float)
+    above = np.append(np.cumsum(supports[::-1])[::-1], 0)
+    partners = above[np.searchsorted(supports, min_count * forest.weight / supports)]
+    return float((supports * partners).sum() / above[0] ** 2)
+
+
+def partition_bytes(site: Site) -> int:
+    """The most that a task loads at once: trees grow some threefold when decoded."""
+    return site.workspace // 5
+
+
+def plan_waves(cut: Cut, pending: Array, site: Site) -> Iterator[Array]:
+    """The edges of each wave's partitions. Together they cover the pending leading items."""
+    sizes = (cut.sizes + ITEM_BYTES) * pending
+    total = int(sizes.sum())
+    waves = -(-total // max(site.wave_bytes, 1))
+    wave_bytes = min(site.wave_bytes, total // max(waves, 1) + int(sizes.max(initial=0)))
+    # A cutting task divides its memory among the wave's partitions, a block for each.
+    blocks = max(min(site.workspace, MOST_CUTTING_BYTES) // GOOD_BLOCK_BYTES, 1)
+    most = min(partition_bytes(site), max(CACHED_PARTITION_BYTES, wave_bytes // blocks))
+    if site.workers > 1:
+        most = min(
+            most, max(total // (PARTITIONS_PER_WORKER * site.workers), LEAST_PARTITION_BYTES)
+        )
+    ends = np.concatenate([[0], np.cumsum(sizes)])
+
+    def reach(start: int, size: int) -> int:
+        return max(start + 1, int(np.searchsorted(ends, ends[start] + size, "right")) - 1)
+
+    edges = [0]
+    while (start := edges[-1]) < len(sizes):
+        if site.items_per_partition:
+            stop = min(start + site.items_per_partition, len(sizes))
+        else:
+            stop = reach(start, min(most, wave_bytes))
+        full = ends[stop] - ends[edges[0]] > wave_bytes or len(edges) > MOST_PARTITIONS_PER_WAVE
+        if full and len(edges) > 1:
+            yield np.array(edges)
+            edges = [start]
+        edges.append(stop)
+    yield np.array(edges)
+
+
+def wave_of(cut: Cut, edges: Array, pending: Array, width: int) -> Wave:
+    wanted = np.zeros(width, bool)
+    span = slice(edges[0], edges[-1])
+    wanted[span] = pending[span] & (cut.sizes[span] > 0)
+    return Wave(edges, wanted, cut.tails, cut.pairs)

@@ -1,0 +1,107 @@
+"""Where a forest is partitioned and mined: by all the workers, or inside one task."""
+
+from __future__ import annotations
+
+import mmap
+import threading
+from collections.abc import Callable, Generator, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.resources.budget import arena
+from tallytree.resources.workers import Executor, Result
+from tallytree.units import MIB
+
+_thread = threading.local()
+
+
+class Inline:
+    """Runs tasks inside a task."""
+
+    remote = False
+
+    def slots(self, local_workers: int) -> int:
+        return 1
+
+    def map(
+        self,
+        task: Callable[..., Result],
+        calls: Iterable[tuple[Any, ...]],
+        workers: int,
+        *,
+        ordered: bool = True,
+    ) -> Generator[Result]:
+        return (task(*call) for call in calls)
+
+    def close(self) -> None:
+        pass
+
+
+class Site(NamedTuple):
+    """What the work may spend. Sizes in memory are for each worker."""
+
+    workspace: int  # bytes for the kernels
+    spare: int  # bytes for pair counts
+    folder: Path  # for the waves
+    wave_bytes: int  # on disk, if the leading items allow it
+    disk_bytes: int  # that there are
+    shared: bool = False  # whether the folder is shared between machines
+    items_per_partition: int | None = None
+    executor: Executor = Inline()
+    workers: int = 1
+
+    def map(
+        self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
+    ) -> Generator[Result]:
+        return self.executor.map(task, calls, self.workers, ordered=False)
+
+    def beside(self, wave_bytes: int) -> Site:
+        """What is left for the waves below one that takes this much of the disk."""
+        return self._replace(
+            wave_bytes=max(self.wave_bytes - wave_bytes, self.wave_bytes // 8),
+            disk_bytes=self.disk_bytes - wave_bytes,
+        )
+
+    def inside_task(self) -> Site:
+        """One worker's part."""
+        return self._replace(
+            wave_bytes=self.wave_bytes // self.workers,
+            disk_bytes=self.disk_bytes // self.workers,
+            executor=Inline(),
+            workers=1,
+        )
+
+
+class TaskBytes(NamedTuple):
+    """The memory of a mining task."""
+
+    buffers: int  # outside the workspace: the blocks being read and written, and arrays by item
+    least: int
+    good: int  # below this, one more worker does not pay
+    most: int
+
+    def divide(self, each: int) -> tuple[int, int]:
+        """The workspace, and the spare bytes for pair counts."""
+        spare = (each - self.least) // 5
+        return (each - self.buffers - spare) // 64 * 64, spare
+
+
+def task_bytes(width: int, largest_block: int) -> TaskBytes:
+    buffers = 2 * MIB + 3 * largest_block + 64 * width
+    least = buffers + MIB + 64 * width
+    return TaskBytes(buffers, least, least + 3 * MIB, least + 320 * MIB)
+
+
+def workspace(size: int) -> NDArray[np.uint8]:
+    """This thread's working memory, kept from task to task because fresh pages are slow."""
+    if len(getattr(_thread, "space", ())) != size:
+        _thread.space = None
+        _thread.space = arena(size)
+        with suppress(AttributeError, OSError):  # only Linux has huge pages
+            if size > 2 * MIB:
+                _thread.space.base.obj.madvise(mmap.MADV_HUGEPAGE, MIB)
+    return _thread.space

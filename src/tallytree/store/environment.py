@@ -1,0 +1,97 @@
+"""An LMDB environment of checksummed blocks, whose pages do not pile up in memory."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import lmdb
+import numpy as np
+
+from tallytree.blocks.files import Array, cannot_write, damaged, pack, unpack
+from tallytree.units import KIB, MIB
+
+# Pages reached through the map count as resident, and each visit maps some neighbours too.
+VISIT_BYTES = 128 * KIB
+MAPPED_BYTES = MIB
+
+
+class Environment:
+    """Threads may share it. Each transaction is short, so that the map can be dropped between."""
+
+    def __init__(self, path: Path, *, readonly: bool = False) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._mapped = 0
+        try:
+            self._lmdb = lmdb.open(
+                str(path),
+                subdir=False,
+                map_size=MIB,
+                readonly=readonly,
+                lock=False,
+                sync=False,
+                readahead=False,
+                meminit=False,
+                mode=0o600,
+                max_spare_txns=0,
+            )
+        except lmdb.Error as error:
+            raise damaged(path) if readonly else cannot_write(path, _reason(error)) from None
+        info = self._lmdb.info()
+        self._map_size: int = info["map_size"]
+        self._page_size: int = self._lmdb.stat()["psize"]
+        self._length = (info["last_pgno"] + 1) * self._page_size
+
+    def put(self, blocks: dict[bytes, Sequence[Array]]) -> list[int]:
+        """Write the blocks in one transaction, which waits in memory until its end. Their sizes."""
+        values = {key: b"".join(pack(arrays)) for key, arrays in blocks.items()}
+        sizes = [len(value) for value in values.values()]
+        with self._visit(0):
+            needed = self._length + sum(sizes) + 2 * self._page_size * len(sizes) + MIB
+            try:
+                if needed > self._map_size:
+                    self._map_size = -(-needed * 5 // 4 // MIB) * MIB
+                    self._lmdb.set_mapsize(self._map_size)
+                with self._lmdb.begin(write=True) as transaction:
+                    while values:
+                        transaction.put(*values.popitem())
+            except lmdb.Error as error:
+                raise cannot_write(self.path, _reason(error)) from None
+            self._length = os.stat(self.path).st_size
+        return sizes
+
+    def get(self, key: bytes, size: int) -> list[Array]:
+        with self._visit(size):
+            try:
+                with self._lmdb.begin(buffers=True) as transaction:
+                    value = transaction.get(key, b"")
+                    block = np.array(np.frombuffer(value if len(value) == size else b"", np.uint8))
+            except lmdb.Error:
+                raise damaged(self.path) from None
+        return unpack(block, self.path)
+
+    def close(self) -> None:
+        with self._lock:
+            self._lmdb.close()
+
+    @contextmanager
+    def _visit(self, size: int) -> Iterator[None]:
+        with self._lock:
+            # Reading past the end of a mapped file would kill the process.
+            if not self.path.exists() or self.path.stat().st_size < self._length:
+                raise damaged(self.path)
+            yield
+            self._mapped += size + VISIT_BYTES
+            if self._mapped > MAPPED_BYTES:
+                self._lmdb.set_mapsize(self._map_size)  # maps the file afresh
+                self._mapped = 0
+
+
+def _reason(error: Any) -> str:
+    # LMDB reports a write that was cut short as an I/O error.
+    return f"{str(error).rpartition(': ')[2]} (is the disk full?)"

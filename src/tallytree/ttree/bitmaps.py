@@ -1,0 +1,218 @@
+# cython: infer_types=True
+# mypy: disable-error-code="valid-type"
+"""Strategy for few rows, and for closed and maximal sets of dense ones: a bit for each row.
+
+Invariant: a set's support is the sum, over the words of its items' common bits, of the number of
+bits shifted by that word's scale. A row of weight w has a bit at each scale that is set in w.
+"""
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint64_t
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.tallytree.blocks.pointers import U8s, U32s, U64s
+from cython.cimports.tallytree.ptree.layout import ROW_HEAD
+from cython.cimports.tallytree.ttree.node import Node, Rows
+from cython.cimports.tallytree.ttree.search import Search, sort_by_count
+
+from tallytree.errors import require_compiled
+
+require_compiled(cython.compiled, __name__)
+
+# The bitmap of the item in slot s is bits[s * words:][:words].
+Bitmaps = cython.struct(bits=U64s, scales=U8s, words=int64_t)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def count_bits(word: uint64_t) -> int64_t:
+    """Compilers turn this into one instruction."""
+    ones: uint64_t = 0x0101010101010101
+    word -= word >> 1 & 0x55 * ones
+    word = (word & 0x33 * ones) + (word >> 2 & 0x33 * ones)
+    return ((word + (word >> 4)) & 0x0F * ones) * ones >> 56
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def lay_out(rows: cython.pointer[Rows], starts: cython.pointer[int64_t]) -> cython.bint:
+    """Set starts[s] to the first word of scale s, up to starts[32].
+
+    Returns whether it takes fewer words to give a row as many plain bits as it weighs.
+    """
+    memset(starts, 0, 8 * 33)
+    row, total = rows.cells, 0
+    while row < rows.cells + rows.size:
+        weight: int64_t = row[1]
+        total, scale = total + weight, 0
+        while weight:
+            starts[scale + 1] += weight & 1
+            weight, scale = weight >> 1, scale + 1
+        row += ROW_HEAD + row[0]
+    for scale in range(32):
+        starts[scale + 1] = starts[scale] + (starts[scale + 1] + 63) // 64
+    if (total + 63) // 64 > starts[32]:
+        return False
+    for scale in range(32):
+        starts[scale + 1] = (total + 63) // 64
+    return True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def bitmap_words(rows: cython.pointer[Rows]) -> int64_t:
+    starts = cython.declare(int64_t[33])
+    lay_out(rows, starts)
+    return starts[32]
+
+
+@cython.cfunc
+@cython.nogil
+def grow_by_bitmaps(
+    search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows]
+) -> cython.int:
+    places = cython.declare(int64_t[33])
+    maps = cython.declare(Bitmaps)
+    plain = lay_out(rows, places)
+    words = maps.words = places[32]
+    maps.bits = cython.cast(U64s, search.take(8 * words * node.width))
+    maps.scales = cython.cast(U8s, search.take(words))
+    memset(maps.bits, 0, 8 * words * node.width)
+    for scale in range(32):
+        for word in range(places[scale], places[scale + 1]):
+            maps.scales[word] = scale
+        places[scale] *= 64
+    row = rows.cells
+    while row < rows.cells + rows.size:
+        weight: int64_t = row[1]
+        scale = 0
+        while weight:
+            if plain or weight & 1:
+                column = maps.bits + places[scale] // 64
+                bit = cython.cast(uint64_t, 1) << (places[scale] & 63)
+                places[scale] += 1
+                for k in range(row[0]):
+                    column[row[ROW_HEAD + k] * words] |= bit
+            weight, scale = weight - 1 if plain else weight >> 1, 0 if plain else scale + 1
+        row += ROW_HEAD + row[0]
+    for k in range(node.width):
+        node.slots[k] = k
+    return grow(search, node, cython.address(maps))
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def intersect(
+    own: U64s, other: U64s, picks: U32s, scales: U8s, words: int64_t, out: U64s
+) -> int64_t:
+    """The support of the bits common to `own` and to the words of `other` that `picks` names."""
+    support: int64_t = 0
+    if words and scales[words - 1]:
+        for word in range(words):
+            common: uint64_t = own[word] & other[picks[word]]
+            out[word] = common
+            support += count_bits(common) << scales[word]
+    else:
+        for word in range(words):
+            common = own[word] & other[picks[word]]
+            out[word] = common
+            support += count_bits(common)
+    return support
+
+
+@cython.cfunc
+@cython.nogil
+def look_ahead(
+    search: Search,
+    node: cython.pointer[Node],
+    maps: cython.pointer[Bitmaps],
+    picks: U32s,
+    own: U64s,
+) -> cython.int:
+    """If all open items are frequent together, that set is the only maximal one that can be here."""
+    words = maps.words
+    for word in range(words):
+        picks[word] = word
+    memcpy(own, maps.bits + node.slots[node.open - 1] * words, 8 * words)
+    support = node.counts[node.open - 1]
+    for k in range(node.open - 2, -1, -1):
+        support = intersect(own, maps.bits + node.slots[k] * words, picks, maps.scales, words, own)
+        if support < search.min_count:
+            return 0
+    for k in range(node.open, node.width):
+        other = maps.bits + node.slots[k] * words
+        if intersect(own, other, picks, maps.scales, words, own + words) >= search.min_count:
+            return 1
+    for k in range(node.open):
+        search.enter(node.names[k])
+    search.report(support)
+    return 1
+
+
+@cython.cfunc
+@cython.nogil
+def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmaps]) -> cython.int:
+    child = cython.declare(Node)
+    below = cython.declare(Bitmaps)
+    words, width, depth, used = maps.words, node.width, search.depth, search.used
+    search.reserve(cython.address(child), width)
+    own = cython.cast(U64s, search.take((8 * (width + 1) + 5) * words))
+    below.bits = own + words
+    picks = cython.cast(U32s, below.bits + width * words)
+    below.scales = cython.cast(U8s, picks + words)
+    if node.open < 256:
+        sort_by_count(node)
+    if search.maximal and look_ahead(search, node, maps, picks, own):
+        search.leave(depth)
+        search.used = used
+        return 0
+
+    for j in range(node.open):
+        if node.counts[j] < search.min_count:
+            continue
+        # Words without a row of the child are left out from here down.
+        source = maps.bits + node.slots[j] * words
+        kept: int64_t = 0
+        for word in range(words):
+            own[kept], picks[kept], below.scales[kept] = source[word], word, maps.scales[word]
+            kept += source[word] != 0
+        below.words, child.support = kept, node.counts[j]
+        search.spend(kept * width)
+
+        # Witnesses go first, since a perfect one ends the child; they are listed last.
+        found: int64_t = 0
+        witnesses: int64_t = 0
+        min_count = search.min_count
+        for turn in range(width - 1 if search.condensed else j):
+            k = (
+                (j + 1 + turn - (width if j + 1 + turn >= width else 0))
+                if search.condensed
+                else turn
+            )
+            other = maps.bits + node.slots[k] * words
+            support = intersect(own, other, picks, below.scales, kept, below.bits + found * kept)
+            if k > j and support == child.support:
+                found = -1
+                break
+            at = width - 1 - witnesses if k > j else found - witnesses
+            child.names[at], child.counts[at], child.slots[at] = node.names[k], support, found
+            found += support >= min_count
+            witnesses += (support >= min_count) & (k > j)
+        if found < 0:
+            continue
+        child.width, child.open = found, found - witnesses
+        for k in range(witnesses):
+            at, k = child.open + k, width - witnesses + k
+            child.names[at], child.counts[at] = child.names[k], child.counts[k]
+            child.slots[at] = child.slots[k]
+        search.enter(node.names[j])
+        if search.settle(cython.address(child)):
+            grow(search, cython.address(child), cython.address(below))
+        search.leave(depth)
+    search.used = used
+    return 0

@@ -1,0 +1,165 @@
+# cython: infer_types=True
+"""Strategy for long tables: count all pairs in one pass, and copy rows to the children in another.
+
+Invariant: line j of the matrix holds child j's item counts before the child exists, so only
+children that can still grow get rows, and only their frequent items. Supports are below 2**32.
+"""
+
+import cython
+from cython.cimports.libc.stdint import int64_t, uint32_t
+from cython.cimports.libc.string import memset
+from cython.cimports.tallytree.blocks.pointers import U32s
+from cython.cimports.tallytree.ptree.counting import add_pairs
+from cython.cimports.tallytree.ptree.layout import ROW_HEAD
+from cython.cimports.tallytree.ttree.node import Node, Rows
+from cython.cimports.tallytree.ttree.search import Descend, Search
+
+from tallytree.errors import require_compiled
+
+require_compiled(cython.compiled, __name__)
+
+
+@cython.cfunc
+@cython.nogil
+def plan_child(
+    search: Search,
+    node: cython.pointer[Node],
+    item: int64_t,
+    line: U32s,
+    most_rows: int64_t,
+    child: cython.pointer[Node],
+    rows: cython.pointer[Rows],
+) -> cython.int:
+    """Fill `child` from its line of counts. If it needs rows, make room and turn the line to codes.
+
+    A code is one more than the position that the item will have once the child has settled.
+    """
+    span = node.width if search.condensed else item
+    min_count: uint32_t = min(search.min_count, node.support)
+    width: int64_t = 0
+    for k in range(span):
+        width += line[k] >= min_count
+    search.reserve(child, width)
+    child.support, child.width, child.open = node.counts[item], width, 0
+    rows.cells, rows.size, rows.count = cython.NULL, 0, 0
+    if not width:
+        return 0
+    width = 0
+    for k in range(span):
+        child.slots[width] = k
+        width += line[k] >= min_count
+    kept_open: int64_t = 0
+    kept, cells, witnessed = 0, 0, False
+    for k in range(width):
+        other = child.slots[k]
+        count: int64_t = line[other]
+        child.names[k], child.counts[k] = node.names[other], count
+        child.open += other < item
+        if count < child.support:
+            kept, kept_open = kept + 1, kept_open + (other < item)
+            cells += min(count, most_rows)
+        elif other > item:
+            witnessed = True
+    if witnessed or not search.needs_rows(kept_open, kept, 1):
+        return 0
+    memset(line, 0, 4 * span)
+    kept = 0
+    for k in range(width):
+        if child.counts[k] < child.support:
+            kept += 1
+            line[child.slots[k]] = kept
+    cells += ROW_HEAD * min(cells // 2, child.support, most_rows)
+    rows.cells = cython.cast(U32s, search.take(4 * (cells + ROW_HEAD + 2)))
+    rows.count = kept_open  # until `deliver` has finished
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+def deliver(
+    search: Search,
+    rows: cython.pointer[Rows],
+    matrix: U32s,
+    width: int64_t,
+    ends: cython.pointer[U32s],
+    children: cython.pointer[Rows],
+) -> cython.int:
+    """Append each row to every child that has an end, if it keeps a pair with an open item."""
+    row, end, tails = rows.cells, rows.cells + rows.size, search.condensed
+    work: int64_t = 0
+    while row < end:
+        length: int64_t = row[0]
+        weight, items = row[1], row + ROW_HEAD
+        for j in range(1 if tails else 2, length):
+            item: int64_t = items[j]
+            out = ends[item]
+            if not out:
+                continue
+            line = matrix + item * width
+            kept: int64_t = 0
+            for k in range(length if tails else j):
+                code = line[items[k]]
+                out[ROW_HEAD + kept] = code - 1
+                kept += code != 0
+            out[0], out[1] = kept, weight
+            useful: int64_t = kept > 1
+            if tails:
+                useful &= out[ROW_HEAD] < children[item].count
+            ends[item] = out + ((ROW_HEAD + kept) & -useful)
+        row = items + length
+        work += length * length
+        if work > 1 << 22:
+            search.spend(work)
+            work = 0
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+def grow_by_pairs(
+    search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows], descend: Descend
+) -> cython.int:
+    width, depth = node.width, search.depth
+    matrix = cython.cast(U32s, search.take(4 * width * width))
+    for j in range(width):
+        memset(matrix + j * width, 0, 4 * j)
+    row, end = rows.cells, rows.cells + rows.size
+    while row < end:
+        start, row = row, add_pairs(row, end, matrix, width)
+        search.spend(width * width + (4 * (row - start) if row == end else 1 << 25))
+    for j in range(node.open if search.condensed else 0):
+        matrix[j * width + j] = 0
+        for k in range(j + 1, width):
+            matrix[j * width + k] = matrix[k * width + j]
+
+    children = cython.cast(cython.pointer[Node], search.take(width * cython.sizeof(Node)))
+    tables = cython.cast(cython.pointer[Rows], search.take(width * cython.sizeof(Rows)))
+    ends = cython.cast(cython.pointer[U32s], search.take(width * cython.sizeof(U32s)))
+    first: int64_t = 0
+    used = search.used
+    while first < node.open:  # as many children at once as fit in half of the arena
+        memset(ends, 0, width * cython.sizeof(U32s))
+        any_rows: cython.bint = False
+        last = first
+        while last < node.open and (last == first or 2 * search.used < search.capacity + used):
+            line = matrix + last * width
+            plan_child(search, node, last, line, rows.count, children + last, tables + last)
+            ends[last] = tables[last].cells
+            any_rows = any_rows or ends[last] != cython.NULL
+            last += 1
+        if any_rows:
+            deliver(search, rows, matrix, width, ends, tables)
+        for j in range(first, last):
+            if node.counts[j] < search.min_count:
+                continue
+            search.enter(node.names[j])
+            if search.settle(children + j):
+                tables[j].size, tables[j].count = ends[j] - tables[j].cells, 0
+                row = tables[j].cells
+                while row < ends[j]:
+                    row += ROW_HEAD + row[0]
+                    tables[j].count += 1
+                descend(search, children + j, tables + j)
+            search.leave(depth)
+        first, search.used = last, used
+    return 0

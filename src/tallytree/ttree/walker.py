@@ -1,0 +1,170 @@
+# cython: infer_types=True
+# mypy: disable-error-code="valid-type"
+"""Expand a T-tree block into itemsets, so that the miner knows no output format.
+
+A block lists nodes in preorder: depth, item (doubled, plus one for a perfect extension) and total
+support (0 where the node is only on the way to others). It starts at the root.
+"""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
+from cython.cimports.libc.stdlib import qsort
+from cython.cimports.tallytree.blocks.pointers import U32s, U64s
+
+from tallytree.blocks.results import Itemsets
+from tallytree.errors import require_compiled
+
+require_compiled(cython.compiled, __name__)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def compare(a: cython.p_const_void, b: cython.p_const_void) -> cython.int:
+    return 1 if cython.cast(U64s, a)[0] > cython.cast(U64s, b)[0] else -1
+
+
+@cython.final
+@cython.cclass
+class Walker:
+    """Gives each node's itemsets shortest first, then by their items, and at most `most` of them.
+
+    Nodes below `min_count` are passed over.
+    """
+
+    depths: cython.const[uint32_t][::1]
+    items: cython.const[uint32_t][::1]
+    supports: cython.const[int64_t][::1]
+    min_len: int64_t
+    max_len: int64_t
+    min_count: int64_t
+    most: int64_t
+    buffers: object
+    path: U64s  # item << 32 | depth; the first `ordered` entries ascend
+    required: U32s
+    extensions: U32s
+    chosen: U32s  # positions in `extensions`, ascending
+    length: int64_t
+    ordered: int64_t
+    required_count: int64_t
+    chosen_count: int64_t
+    next_node: int64_t
+    left: int64_t  # of `most`, for the node being expanded; 0 between nodes
+
+    def __init__(
+        self, block: Any, min_len: int, max_len: int | None, min_count: int, most: int | None
+    ) -> None:
+        self.depths, self.items, self.supports = block
+        longest = int(block[0].max(initial=0)) + 2
+        self.min_len, self.max_len = min(min_len, longest), min(max_len or longest, longest)
+        self.min_count, self.most = min_count, min(most or 1 << 62, 1 << 62)
+        buffers: uint64_t[:, ::1] = np.empty((4, longest), np.uint64)
+        self.buffers, self.path = buffers, cython.address(buffers[0, 0])
+        self.required = cython.cast(U32s, cython.address(buffers[1, 0]))
+        self.extensions = cython.cast(U32s, cython.address(buffers[2, 0]))
+        self.chosen = cython.cast(U32s, cython.address(buffers[3, 0]))
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def advance(self) -> cython.bint:
+        """Go to the next node that has itemsets, and choose its first."""
+        path = self.path
+        while self.next_node < self.depths.shape[0]:
+            node, self.next_node = self.next_node, self.next_node + 1
+            depth = self.depths[node]
+            if depth < self.length:
+                kept: int64_t = 0
+                ordered: int64_t = 0
+                for k in range(self.length):
+                    entry = path[k]
+                    path[kept] = entry
+                    kept += cython.cast(uint32_t, entry) < depth
+                    ordered = kept if k < self.ordered else ordered
+                self.ordered = ordered
+            path[depth] = cython.cast(uint64_t, self.items[node]) << 32 | depth
+            self.length = depth + 1
+            if self.supports[node] < self.min_count:
+                continue
+            if self.length - self.ordered > 32:
+                qsort(path, self.length, 8, compare)
+                self.ordered = self.length
+            for j in range(self.ordered, self.length):
+                entry, k = path[j], j
+                while k and path[k - 1] > entry:
+                    path[k], k = path[k - 1], k - 1
+                path[k] = entry
+            self.ordered = self.length
+            required: int64_t = 0
+            marked: int64_t = 0
+            for k in range(self.length):
+                self.required[required] = self.extensions[marked] = path[k] >> 33
+                marked += path[k] >> 32 & 1
+                required = k + 1 - marked
+            self.required[required] = self.extensions[marked] = 0xFFFFFFFF  # ends each merge
+            self.required_count, self.left = required, self.most
+            if self.choose_first(max(self.min_len - required, 0)):
+                return True
+        self.left = 0
+        return False
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def choose_first(self, count: int64_t) -> cython.bint:
+        if self.required_count + count > min(self.length, self.max_len):
+            return False
+        for k in range(count):
+            self.chosen[k] = k
+        self.chosen[count], self.chosen_count = self.length - self.required_count, count
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def choose_next(self) -> cython.bint:
+        chosen, k = self.chosen, self.chosen_count - 1
+        while k >= 0 and chosen[k] + 1 == chosen[k + 1]:
+            k -= 1
+        if k < 0:
+            return self.choose_first(self.chosen_count + 1)
+        chosen[k] += 1
+        for later in range(k + 1, self.chosen_count):
+            chosen[later] = chosen[later - 1] + 1
+        return True
+
+    def take(self, size: int64_t) -> Itemsets:
+        """The next itemsets, in about `size` bytes at most. None are left once it gives none."""
+        most_sets, most_items = max(size // 40, 1), max(size * 3 // 20, self.max_len)
+        arrays = (
+            np.empty(most_sets + 1, np.int64),
+            np.empty(most_items, np.uint32),
+            np.empty(most_sets, np.int64),
+        )
+        offsets: int64_t[::1] = arrays[0]
+        items: uint32_t[::1] = arrays[1]
+        counts: int64_t[::1] = arrays[2]
+        made, used = 0, 0
+        with cython.nogil:
+            offsets[0] = 0
+            while made < most_sets and (self.left or self.advance()):
+                length = self.required_count + self.chosen_count
+                if used + length > most_items:
+                    break
+                out: U32s = cython.address(items[used])
+                required: U32s = self.required
+                chosen: U32s = self.chosen
+                extensions = self.extensions
+                for k in range(length):
+                    a, b = required[0], extensions[chosen[0]]
+                    out[k] = min(a, b)
+                    required += a < b
+                    chosen += a > b
+                used += length
+                offsets[made + 1], counts[made] = used, self.supports[self.next_node - 1]
+                made += 1
+                self.left = self.left - 1 if self.choose_next() else 0
+        return Itemsets(arrays[0][: made + 1], arrays[1][:used], arrays[2][:made])
