@@ -1,3 +1,44 @@
 """Frequent itemsets and association rules from data larger than RAM."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from tallytree.errors import BudgetError, InputError, LimitError, RunError, TallytreeError
+
+if TYPE_CHECKING:
+    from tallytree.api.association import AssociationRules
+    from tallytree.api.itemsets import FrequentItemsets
+    from tallytree.api.mining import mine, mine_rules
+    from tallytree.recommend import Recommender
+
 __version__ = "0.1.0"
+__all__ = [
+    "AssociationRules",
+    "BudgetError",
+    "FrequentItemsets",
+    "InputError",
+    "LimitError",
+    "Recommender",
+    "RunError",
+    "TallytreeError",
+    "mine",
+    "mine_rules",
+]
+# Imported on first use, so that a command loads only what it needs.
+_HOMES = {
+    "AssociationRules": "api.association",
+    "FrequentItemsets": "api.itemsets",
+    "Recommender": "recommend",
+    "mine": "api.mining",
+    "mine_rules": "api.mining",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'tallytree' has no attribute {name!r}")
+    return getattr(import_module(f"tallytree.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

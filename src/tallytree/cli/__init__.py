@@ -1,1 +1,81 @@
-"""The command line: a thin layer over the API."""
+"""The command line: a module for each command, loaded only when it is called."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from tallytree import __version__
+from tallytree.errors import TallytreeError
+from tallytree.resources.progress import printable
+
+COMMANDS = ("mine", "rules", "plan", "generate", "scale", "load", "inspect", "report", "recommend")
+INTERRUPTED = 130
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return import_module(f"tallytree.cli.{name}").command if name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            _fail("Stopped: the reader of the output closed it early.", 128 + signal.SIGPIPE)
+        except KeyboardInterrupt:
+            _fail("Interrupted.", INTERRUPTED)
+        except TallytreeError as error:
+            _fail(str(error), error.exit_status)
+        except OSError as error:
+            _fail(f"{error.filename or 'The run failed'}: {error.strerror or error}.", 1)
+        except MemoryError:
+            _fail("The system has less memory to give than --memory. Pass a smaller one.", 1)
+        except (click.ClickException, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            if os.environ.get("TALLYTREE_TRACEBACK"):
+                raise
+            _fail(f"The run failed with {error!r}. TALLYTREE_TRACEBACK=1 shows where.", 1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="tallytree %(version)s")
+def tallytree() -> None:
+    """Frequent itemsets and association rules from data larger than RAM.
+
+    \b
+    Examples:
+      tallytree plan baskets.csv
+      tallytree mine baskets.csv --min-support 1% --memory 256M -o itemsets.csv
+      tallytree rules baskets.csv --min-support 1% --min-confidence 0.6
+    """
+
+
+def main() -> None:
+    # We use no linear algebra, and its threads would cost start-up time and memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+    tallytree(prog_name="tallytree")
+
+
+def _interrupt(*_: object) -> NoReturn:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+    raise KeyboardInterrupt
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    click.echo("\n".join(map(printable, f"tallytree: {message}".split("\n"))), err=True)
+    sys.exit(status)

@@ -1,0 +1,3 @@
+from tallytree.cli import main
+
+main()

@@ -1,0 +1,133 @@
+"""From itemsets to a listing of their rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tallytree.api.dataset import item_keys
+from tallytree.api.miner import Found, Miner, as_candidates
+from tallytree.blocks.files import Array
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.errors import InputError
+from tallytree.options import ItemsetQuery, RuleQuery
+from tallytree.resources.run import Run
+from tallytree.rules.derive import derive_rules
+from tallytree.rules.keep import FEWER_RULES, keep_blocks, too_many
+from tallytree.rules.measures import chosen_measures, find_measure
+from tallytree.rules.supports import IndexedSupports
+from tallytree.sources.census import require_known
+from tallytree.units import KIB
+
+
+def check_rule_query(query: ItemsetQuery, rules: RuleQuery, *, mined: bool = False) -> None:
+    """Refuse what cannot work, before any long work. `mined` is whether the itemsets exist."""
+    chosen_measures(rules)
+    if rules.min_confidence is None:
+        raise InputError("Pass --min-confidence, such as 0.6 or 60%; 0 keeps every rule.")
+    if rules.by is not None and not query.top:
+        raise InputError("--by ranks the rules for --top K. To order all of them, pass --sort.")
+    if not (mined or query.has_threshold or (query.top and _ranking(rules) == "count")):
+        raise InputError(
+            "Pass --min-support or --min-count. Only --top K by support needs no threshold."
+        )
+
+
+def find_rules(miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> tuple[Listing[Rules], Found]:
+    """Mine the itemsets that the rules need, and no others."""
+    required = query.with_ + rules.antecedent + rules.consequent
+    longest = query.max_len
+    if rules.max_antecedent and rules.max_consequent:
+        longest = min(filter(None, [longest, rules.max_antecedent + rules.max_consequent]))
+    shortest = max(query.min_len, 2)
+    by_support = query.top and _ranking(rules) == "count" and query.kind != "maximal"
+    if query.kind == "all" and not required and not by_support:
+        shortest = 2  # the shorter ones hold the supports of the sides
+    shortest = min(shortest, longest or shortest)
+    wanted = replace(
+        as_candidates(query), with_=required, min_len=shortest, max_len=longest, top=None
+    )
+    if not by_support:
+        found = miner.find(wanted)
+        return rules_of(found, miner, query, rules), found
+    # The best rules come from the best itemsets; take more of those until they settle it.
+    assert query.top
+    most = 2 * query.top
+    while True:
+        found = miner.find(replace(wanted, top=most))
+        listing = rules_of(found, miner, query, rules)
+        if found.listing.total < most:
+            return listing, found
+        if listing.total == query.top and _last(listing) < _last(found.listing):
+            return listing, found
+        most *= 4
+
+
+def rules_of(found: Found, miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> Listing[Rules]:
+    """Of `query`, only the lengths, --with, --top and --max-results count here."""
+    run, planted, dataset = miner.run, found.planted, miner.dataset
+    left, right = (miner.codes(items, planted) for items in (rules.antecedent, rules.consequent))
+    required = np.union1d(miner.codes(query.with_, planted), np.union1d(left, right))
+    if miner.keeps_dataset:
+        named = query.with_ + rules.antecedent + rules.consequent
+        require_known(item_keys(named, dataset), dataset.dictionaries)
+    itemsets = _of_lengths(found.listing, query.min_len, query.max_len)
+    if len(required):
+        itemsets = _holding(itemsets, required, run)
+    supports = (
+        IndexedSupports(found.listing, run) if found.complete else miner.counted_supports(planted)
+    )
+    limit = None if query.top else query.max_results
+    stream = derive_rules(itemsets, supports, planted.counts, rules, left, right, limit, run)
+    measures = chosen_measures(rules)
+    like = Listing(Rules, lambda size: iter(()), {}, planted.labels, dataset.transactions, measures)
+    with run.progress.timed("rules"):
+        if not query.top:
+            return keep_blocks(stream, like, Rules, measures, run, limit)
+        from tallytree.output.sorting import top_listing
+
+        best = top_listing(
+            stream, like, min(query.top, query.max_results + 1), _ranking(rules), run
+        )
+    if best.total > query.max_results:
+        raise too_many("rules", query.max_results, FEWER_RULES)
+    return best
+
+
+def _ranking(rules: RuleQuery) -> str:
+    name = find_measure(rules.by or "support").name
+    return "count" if name == "support" else name
+
+
+def _last(listing: Listing[Itemsets] | Listing[Rules]) -> tuple[int, int]:
+    """The place of a sorted listing's last row in the order of --top, ties by label aside."""
+    return max((-int(b.counts[-1]), int(b.lengths()[-1])) for b in listing.blocks(64 * KIB))
+
+
+def _filtered(
+    listing: Listing[Itemsets], keep: Callable[[Itemsets], Array]
+) -> Callable[[int], Iterator[Itemsets]]:
+    def blocks(size: int) -> Iterator[Itemsets]:
+        kept = (block.take(keep(block)) for block in listing.blocks(size))
+        return (block for block in kept if block.size)
+
+    return blocks
+
+
+def _of_lengths(listing: Listing[Itemsets], least: int, most: int | None) -> Listing[Itemsets]:
+    lengths = range(max(least, 2), (most or max(listing.sizes, default=0)) + 1)
+    sizes = {length: count for length, count in listing.sizes.items() if length in lengths}
+    if sizes.keys() >= listing.sizes.keys() - {1}:
+        return listing
+    blocks = _filtered(listing, lambda block: np.isin(block.lengths(), list(sizes)))
+    return replace(listing, blocks=blocks, sizes=sizes)
+
+
+def _holding(listing: Listing[Itemsets], required: Array, run: Run) -> Listing[Itemsets]:
+    def holds_all(block: Itemsets) -> Array:
+        hits = np.add.reduceat(np.isin(block.items, required), block.offsets[:-1], dtype=np.int64)
+        return hits == len(required)
+
+    return keep_blocks(_filtered(listing, holds_all)(256 * KIB), listing, Itemsets, (), run, None)

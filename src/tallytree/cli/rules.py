@@ -1,0 +1,45 @@
+"""tallytree rules"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tallytree.api.mining import rules_in
+from tallytree.api.rulemaking import check_rule_query
+from tallytree.blocks.results import Rules
+from tallytree.cli.options import GroupedCommand, options_of, sources, writing_options
+from tallytree.cli.writing import Writing, start_run
+from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
+from tallytree.rules.measures import chosen_measures
+
+
+@click.command("rules", cls=GroupedCommand)
+@sources
+@options_of(RuleQuery, ItemsetQuery, Reading, Resources)
+@writing_options
+def command(sources: tuple[str, ...], **options: Any) -> None:
+    """Find association rules.
+
+    SOURCE is one or more files, a folder, a store, or - for standard input. Without -o, a
+    terminal gets a table of the top rows, and a pipe gets every rule.
+
+    \b
+    Examples:
+      tallytree rules baskets.csv --min-support 1% --min-confidence 0.6
+      tallytree rules big.dat --min-count 500 --min-confidence 80% --memory 64M -o rules.csv
+      tallytree rules baskets.csv --min-support 0.1% --min-confidence 0.3 --top 20 --by lift
+      tallytree rules baskets.csv --min-count 20 --min-confidence 0.3 --consequent butter
+    """
+    reading, query, rules = (
+        Reading.take(options),
+        ItemsetQuery.take(options),
+        RuleQuery.take(options),
+    )
+    check_rule_query(query, rules)
+    writing = Writing(sources, options)
+    with start_run(options) as run:
+        writing.destination.prepare(run, Rules, chosen_measures(rules))
+        with rules_in(sources, reading, query, rules, run) as found:
+            writing.deliver(found)

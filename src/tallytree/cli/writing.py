@@ -1,0 +1,90 @@
+"""How `mine` and `rules` hand over their results, and how a command's run begins and ends."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tallytree.api.results import Results
+from tallytree.api.stats import spending
+from tallytree.errors import InputError
+from tallytree.options import Resources
+from tallytree.output.atomic import check_target, whole_file
+from tallytree.output.columns import noun
+from tallytree.output.destination import Destination
+from tallytree.resources.run import Run
+from tallytree.store.manifest import is_store
+from tallytree.units import format_bytes, plural
+
+
+def start_run(options: dict[str, Any]) -> Run:
+    return Run(Resources.take(options), progress=not options["quiet"], whole_process=True)
+
+
+def input_files(sources: Sequence[str]) -> list[Path]:
+    if folder := is_store(sources):
+        return list(folder.iterdir())
+    from tallytree.sources.read import source_files
+
+    return source_files(sources)
+
+
+class Closing:
+    """The last line of a run, and its --stats file."""
+
+    def __init__(self, stats: str | None, output: str | None, inputs: Sequence[Path]) -> None:
+        self._path, self._inputs = None if stats is None else Path(stats).expanduser(), inputs
+        if self._path is not None:
+            check_target(self._path, inputs)
+            if output not in (None, "-") and self._path.resolve() == Path(output or "").resolve():
+                raise InputError(f"--stats and -o both name {stats}.")
+
+    def finish(self, results: Results[Any]) -> None:
+        run = results.run
+        stats = results.stats | spending(run)
+        if self._path is not None:
+            with whole_file(self._path, self._inputs) as file:
+                file.write(json.dumps(stats, indent=2).encode() + b"\n")
+        if not results.total:
+            run.progress.say(
+                f"No {noun(results.listing)} passes. The minimum count is {stats['min_count']:,}, "
+                f"and the largest count of any item is {stats['largest_count']:,}."
+            )
+        run.progress.say(
+            f"{plural(results.total, noun(results.listing))} in {sum(stats['seconds'].values()):.2f} s. "
+            f"Peak memory {format_bytes(stats['peak_rss_bytes'])} of "
+            f"{format_bytes(stats['memory_bytes'])}, {plural(stats['partitions'], 'partition')}, "
+            f"{format_bytes(stats['peak_scratch_bytes'])} of scratch."
+        )
+
+
+class Writing:
+    """Checked before the long work starts."""
+
+    def __init__(self, sources: Sequence[str], options: dict[str, Any]) -> None:
+        inputs, output = input_files(sources), options["output"]
+        self.count_only: bool = options["count"]
+        if self.count_only and output is not None:
+            raise InputError("--count writes no results, so it does not go with -o.")
+        self.destination = Destination(output, options["format"], options["sort"], inputs)
+        self._as_table = output is None and options["format"] is None and sys.stdout.isatty()
+        self._closing = Closing(options["stats"], output, inputs)
+
+    def deliver(self, results: Results[Any]) -> None:
+        if self.count_only:
+            sys.set_int_max_str_digits(0)  # a row of n items has 2**n subsets
+            for length, count in results.sizes.items():
+                click.echo(f"size {length} {count}")
+            click.echo(f"total {results.total}")
+        elif self._as_table:
+            from tallytree.output.terminal import print_table
+
+            print_table(results.listing, results.run, self.destination.sort)
+        else:
+            self.destination.write(results.listing, results.run)
+        self._closing.finish(results)

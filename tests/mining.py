@@ -1,0 +1,52 @@
+"""Mine through the public interface, with the switches that force every out-of-core path."""
+
+from contextlib import contextmanager
+from unittest import mock
+
+from hypothesis import strategies as st
+
+import tallytree
+from tallytree.api import miner
+from tallytree.ttree import growth, harvest
+
+KINDS = ("all", "closed", "maximal", "generators")
+
+
+def partition_options():
+    return st.fixed_dictionaries(
+        {
+            "items_per_partition": st.none() | st.integers(1, 4),
+            "segment_rows": st.none() | st.integers(1, 12),
+            "workers": st.integers(1, 3),
+        }
+    )
+
+
+def mined(rows, min_count=None, **options):
+    with tallytree.mine(rows, min_count=min_count, **options) as found:
+        listed = [(frozenset(items), count) for items, count in found]
+        assert len(listed) == len(dict(listed)) == len(found)
+        return dict(listed)
+
+
+@contextmanager
+def forced(strategy="cost", sieve=None, loaded_bytes=None, arena_bytes=None):
+    """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again."""
+
+    def goal(*arguments, **keywords):
+        return harvest.Goal(*arguments, **keywords, strategy=strategy)
+
+    def search(goal, keeper, space, longest):
+        return real_search(
+            goal, keeper, space[: arena_bytes and arena_bytes + 40 * longest], longest
+        )
+
+    real_search, real_limit = growth.Search, growth.partition_bytes
+    below = {None: 0.25, True: 2.0, False: -1.0}[sieve]
+    with (
+        mock.patch.object(miner, "Goal", goal),
+        mock.patch.object(growth, "Search", search),
+        mock.patch.object(growth, "partition_bytes", lambda site: loaded_bytes or real_limit(site)),
+        mock.patch("tallytree.ptree.planning.SIEVE_BELOW", below),
+    ):
+        yield
