@@ -1,17 +1,24 @@
-"""The studies' plots, CSV files, and tables in docs/scaling.md."""
+"""Put plots, CSV files and tables into docs. For a sweep of rows: python -m bench.figures DIR"""
 
 import csv
+import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+import click
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from PIL import Image
 
-from bench.measure import PROJECT, update_page
+from bench.measure import PROJECT, markdown_table, update_page
 from tallytree.scale.plots import MARKERS, plain_log_scale
+from tallytree.scale.sweep import growth_exponent
+from tallytree.units import format_bytes
 
 DOCS = PROJECT / "docs"
+docs_option = click.option(
+    "--docs", default=DOCS, type=Path, help="Gets img/, results/ and scaling.md's tables."
+)
 
 
 class Panel(NamedTuple):
@@ -60,3 +67,41 @@ def publish(docs: Path, name: str, text: str) -> None:
     print(text, end="\n\n", flush=True)
     if (page := docs / "scaling.md").exists():
         update_page(page, name, text)
+
+
+@click.command(help="Publish the folder of a `tallytree scale` that swept only rows.")
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@docs_option
+def main(folder: Path, docs: Path) -> None:
+    records = list(csv.DictReader((folder / "results.csv").read_text().splitlines()))
+    records.sort(key=lambda record: int(record["rows"]))
+    rows = [int(record["rows"]) for record in records]
+    if len(set(rows)) < max(2, len(rows)) or any(r["status"] != "ok" for r in records):
+        raise click.ClickException("The sweep must have one finished point for each size.")
+    columns = {
+        "rows": ("rows", lambda n: f"{n:,.0f}"),
+        "seconds": ("seconds", lambda n: f"{n:.2f}"),
+        "peak_rss_bytes": ("peak memory", format_bytes),
+        "peak_scratch_bytes": ("scratch", format_bytes),
+        "partitions": ("partitions", lambda n: f"{n:,.0f}"),
+        "results": ("itemsets", lambda n: f"{n:,.0f}"),
+    }
+    table = markdown_table(
+        [title for title, _ in columns.values()],
+        ([show(float(r[name])) for name, (_, show) in columns.items()] for r in records),
+    )
+    time, peak = (
+        growth_exponent(rows, [float(r[name]) for r in records])
+        for name in ("seconds", "peak_rss_bytes")
+    )
+    fit = f"The fitted exponents are {time:.2f} for time and {peak:z.2f} for peak memory."
+    write_csv(records, docs / "results" / "rows.csv")
+    (docs / "img").mkdir(exist_ok=True)
+    shutil.copy(folder / "rows.png", docs / "img" / "scaling.png")
+    plot = "![Time and peak memory against rows](img/scaling.png)"
+    machine = (folder / "machine.txt").read_text().strip()
+    publish(docs, "rows", f"{plot}\n\n{table}\n\n{fit}\n{machine}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from bench.figures import DOCS, Panel, plot_panels, publish, write_csv
+from bench.figures import Panel, docs_option, plot_panels, publish, write_csv
 from bench.measure import SEED, Failed, describe_machine, markdown_table, scaled
 from tallytree.scale.sweep import growth_exponent
 from tallytree.synthetic.quest import baskets
@@ -56,9 +56,7 @@ def measure_shape(shape: Shape) -> tuple[dict[str, tuple[float, int]], float]:
 
 @click.command(help=__doc__)
 @click.option("--scale", default=1.0, help="Multiplies the rows.")
-@click.option(
-    "--docs", default=DOCS, type=Path, help="Gets img/, results/ and scaling.md's tables."
-)
+@docs_option
 def main(scale: float, docs: Path) -> None:
     times, sizes, recalls, records = [], [], [], []
     for field, (letter, values) in SWEEPS.items():
@@ -100,7 +98,8 @@ def main(scale: float, docs: Path) -> None:
     )
     recall = f"K-Apriori found between {min(recalls):.0%} and {max(recalls):.0%} of the itemsets."
     setting = f"Each sweep varies one value of {replace(BASE, rows=scaled(BASE.rows, scale))}"
-    text = f"{table}\n\n{recall} {setting}, at {SUPPORT:.0%}.\n{describe_machine()}."
+    plot = "![Time and structure size of each algorithm](img/survey.png)"
+    text = f"{plot}\n\n{table}\n\n{recall} {setting}, at {SUPPORT:.0%}.\n{describe_machine()}."
     publish(docs, "survey", text)
 
 
