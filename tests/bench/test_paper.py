@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mining import mined
+from oracle import baskets, brute_force
+
+from bench.paper.methods import METHODS
+from bench.paper.trial import mine
+
+
+def counted(method, rows, **options):
+    found = [
+        (frozenset(labels.take(itemset.astype(np.intp)).texts()), total)
+        for labels, frequent in mine(method, rows, **options)
+        for itemset, total in zip(frequent.sets, frequent.totals.tolist(), strict=True)
+    ]
+    assert len(dict(found)) == len(found)
+    return dict(found)
+
+
+@settings(max_examples=30)
+@given(baskets(), st.integers(1, 6), st.integers(1, 12), st.integers(1, 9))
+def test_every_method_equals_the_product(rows, min_count, segment_rows, width):
+    expected = mined(rows, min_count)
+    assert expected == brute_force(rows, min_count)
+    options = {"min_count": min_count, "segment_rows": segment_rows, "items_per_partition": width}
+    for method in METHODS:
+        assert counted(method, rows, **options) == expected, method
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_many_chunks_and_more_items_than_a_word(method, tmp_path):
+    random = np.random.default_rng(0)
+    patterns = [" ".join(map(str, random.choice(200, 3))) for _ in range(150)]
+    source = tmp_path / "rows.dat"
+    source.write_text("".join(f"{a} {b}\n" for a, b in random.choice(patterns, (60_000, 2))))
+    options = {"segment_rows": 13_000, "items_per_partition": 50, "memory": "24M"}
+    assert counted(method, source, min_count=25, **options) == mined(source, 25)
