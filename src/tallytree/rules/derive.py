@@ -42,12 +42,14 @@ def derive_rules(
     consequent: ArrayLike,
     max_results: int | None,
     run: Run,
+    probing: Supports | None = None,
 ) -> Iterator[Rules]:
     """Every rule of every itemset that the query allows, in no fixed order.
 
     Each itemset must hold the items `antecedent` and `consequent`, which stay on those sides.
     Pass `max_results` where every rule will be kept, so that a hopeless run stops at once, and
-    None where only some will. A third of the free budget is left to the caller.
+    None where only some will. `probing` answers the few look-ups of that check, so that no index
+    is built for a run that is refused. A third of the free budget is left to the caller.
     """
     bounds = Bounds.of(query, antecedent, consequent, itemsets)
     if not any(map(bounds.consequent_sizes, itemsets.sizes)):
@@ -58,8 +60,10 @@ def derive_rules(
     look_up = partial(look_up_longer, supports, item_counts)
     most_tried = max(max_results or 0, ItemsetQuery.max_results)
     most_kept = None if query.min_lift or query.non_redundant else max_results
+    with run.budget.reserve(piece * alive, "making rules"):
+        probe = partial(look_up_longer, probing or supports, item_counts)
+        refuse_hopeless(itemsets, bounds, probe, most_kept, most_tried, piece, run)
     with supports.opened(), run.budget.reserve(piece * alive, "making rules"):
-        refuse_hopeless(itemsets, bounds, look_up, most_kept, most_tried, piece, run)
         with closing(
             _Search(itemsets, bounds, look_up, piece, run).rules(item_counts, most_tried)
         ) as found:

@@ -7,7 +7,8 @@ So one with j items on the right that could move proves 2^j rules.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from tallytree.rules.keep import FEWER_RULES, require_room, too_many
 from tallytree.rules.splitting import ITEM_BITS, LEFT_ROLE, OPEN_ROLE, RIGHT_ROLE
 from tallytree.rules.supports import LookUp, Request
 
-PROBED_SETS = 1000
+# The second probe is made only if the first comes within this factor of a limit.
+PROBED_SETS = (1000, 32_000)
+NEAR_MISS = 32
 # Fewer rules than this are made about as quickly as they could be sized up.
 HARMLESS_RULES = 1 << 22
 
@@ -55,10 +58,16 @@ def refuse_hopeless(
     fits = rules <= (most_kept or most_tried) and size <= room
     if fits or rules <= HARMLESS_RULES or bounds.most_right == 1:
         return
-    rules = size = 0
-    for length, movable in _movable(itemsets, bounds, look_up, piece, run):
-        proved = _rules(bounds, length, movable)
-        check(rules := rules + proved, size := size + proved * _bytes(length))
+    for sets in PROBED_SETS:
+        rules = size = 0
+        longest = _longest(itemsets, bounds, sets, piece)
+        with closing(_movable(longest, bounds, look_up, piece, run)) as probed:
+            for length, movable in probed:
+                proved = _rules(bounds, length, movable)
+                check(rules := rules + proved, size := size + proved * _bytes(length))
+        near = NEAR_MISS * rules > (most_kept or most_tried) or NEAR_MISS * size > room
+        if not near or itemsets.total <= sets:
+            return
 
 
 def _rules(bounds: Bounds, length: int, movable: int) -> int:
@@ -73,15 +82,15 @@ def _bytes(length: int) -> int:
 
 
 def _movable(
-    itemsets: Listing[Itemsets], bounds: Bounds, look_up: LookUp, piece: int, run: Run
-) -> Iterator[tuple[int, int]]:
-    """For the longest itemsets: the length, and a number of items that can move right together.
+    probed: Iterator[Itemsets], bounds: Bounds, look_up: LookUp, piece: int, run: Run
+) -> Generator[tuple[int, int]]:
+    """For each family: the length, and a number of items that can move right together.
 
     They are tried in order of how little each one alone costs in confidence.
     """
 
     def chains() -> Iterator[Request]:
-        for counts, carried in look_up(try_moves(_longest(itemsets, bounds, piece), piece, run)):
+        for counts, carried in look_up(try_moves(probed, piece, run)):
             families = Itemsets.from_arrays(carried)
             for row, items in enumerate(np.split(families.items, families.offsets[1:-1])):
                 places = np.flatnonzero(items >= OPEN_ROLE)
@@ -101,14 +110,18 @@ def _movable(
             yield int(length), movable
 
 
-def _longest(itemsets: Listing[Itemsets], bounds: Bounds, piece: int) -> Iterator[Itemsets]:
-    """About PROBED_SETS of the longest itemsets that have rules, as families."""
-    wanted, left = np.zeros(max(itemsets.sizes) + 1, np.int64), PROBED_SETS
+def _longest(
+    itemsets: Listing[Itemsets], bounds: Bounds, sets: int, piece: int
+) -> Iterator[Itemsets]:
+    """About `sets` of the longest itemsets that have rules, as families."""
+    wanted, left = np.zeros(max(itemsets.sizes) + 1, np.int64), sets
     for length in sorted(filter(bounds.consequent_sizes, itemsets.sizes), reverse=True):
         wanted[length] = min(left, itemsets.sizes[length])
         left -= wanted[length]
     for block in itemsets.blocks(piece // 2):
-        block = block.take(np.flatnonzero(wanted[block.lengths()] > 0)[:PROBED_SETS])
+        if not len(rows := np.flatnonzero(wanted[block.lengths()] > 0)):
+            continue
+        block = block.take(rows[:sets])
         wanted -= np.bincount(block.lengths(), minlength=len(wanted))
         sides = [np.isin(block.items, side) for side in (bounds.left, bounds.right)]
         roles = np.select(sides, [LEFT_ROLE, RIGHT_ROLE], OPEN_ROLE).astype(np.uint32)
