@@ -31,7 +31,12 @@ def spool_source(source: Any, reading: Reading, spooler: Spooler) -> Spool:
 
         read_files(paths, reading, spooler)
         return spooler.finish(name_of(paths[0]) if len(paths) == 1 else plural(len(paths), "file"))
-    if hasattr(source, "read"):
+    library = type(source).__module__.partition(".")[0]
+    if library in ("pandas", "numpy", "scipy") or hasattr(source, "__arrow_c_stream__"):
+        from tallytree.sources.frames import read_frame
+
+        read_frame(source, reading, spooler)
+    elif hasattr(source, "read"):
         raise InputError("The source is an open file. Pass its path, or an iterable of baskets.")
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         from tallytree.sources.iterables import read_iterable
