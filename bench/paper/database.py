@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from tallytree.ptree.nodes import PADDING, item_span
-from tallytree.ptree.segments import Ranking
-from tallytree.ptree.sorting import rank_rows, write_trees
 
 from bench.paper.ttree import Frequent
 from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.ragged import join_ragged
 from tallytree.blocks.results import Itemsets
 from tallytree.options import ItemsetQuery, Reading
+from tallytree.ptree.nodes import PADDING, item_span
+from tallytree.ptree.segments import Ranking
+from tallytree.ptree.sorting import rank_rows, write_trees
 from tallytree.resources.run import Run
 from tallytree.sources.census import LabelIndex, count_labels
 from tallytree.sources.read import read_source

@@ -7,8 +7,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from tallytree.store.shelf import LmdbRef
-
 import tallytree
 from bench.paper.database import Database
 from bench.paper.methods import METHODS
@@ -17,6 +15,7 @@ from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.options import ItemsetQuery, Resources
 from tallytree.resources.run import Run
+from tallytree.store.shelf import LmdbRef
 
 PRODUCT = "tallytree"
 NOT_ROWS = {"spill", "ttrees"}  # scratch folders of label counts and of results

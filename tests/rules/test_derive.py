@@ -63,7 +63,7 @@ def expected_rules(rows, kind, query, left, right, weight=1):
     }
 
 
-def derived(run, rows, kind, query, left=(), right=(), weight=1, counted=True, max_results=None):
+def derived(run, rows, kind, query, left=(), right=(), weight=1, counted=True, max_results=10**9):
     def listing(kind, within=frozenset()):
         found = brute_force(rows, 1, kind).items()
         return listing_of({s: n * weight for s, n in found if within <= s}, len(rows) * weight)
@@ -118,17 +118,19 @@ def test_the_guard_never_refuses_what_fits(run, monkeypatch, rows, query, left, 
     assert rules_in(found) == expected
 
 
-def of_one_long_set(run, length, others=(), max_results=10**9, **options):
+def of_one_long_set(run, length, others=(), all_kept=True, **options):
     rows = [range(length)] * 3 + list(others)
     itemsets = listing_of({frozenset(range(length)): 3}, len(rows))
     supports, query = (
         CountedSupports(segments_of(rows), run),
         RuleQuery(min_confidence=1, **options),
     )
-    return derive_rules(itemsets, supports, item_counts(rows), query, [], [], max_results, run)
+    return derive_rules(
+        itemsets, supports, item_counts(rows), query, [], [], 10**9, run, all_kept=all_kept
+    )
 
 
-@pytest.mark.parametrize("options", [{}, {"max_results": None}, {"non_redundant": True}])
+@pytest.mark.parametrize("options", [{}, {"all_kept": False}, {"non_redundant": True}])
 @pytest.mark.parametrize("others", [[], [range(0, 80, 2)], [range(1, 80)]])
 def test_2_to_the_80_rules_are_refused_before_the_first(run, others, options):
     with pytest.raises(LimitError, match="more than 1,000,000,000 rules.*--max-consequent 1"):

@@ -91,13 +91,13 @@ class Planted(NamedTuple):
     forest: Forest
     labels: Labels  # as users see them; the forest's names are positions here
     counts: Array
-    index: LabelIndex
+    positions: LabelIndex
     min_count: int
     largest: int  # the count of the most common label, frequent or not
 
     def codes(self, keys: Labels) -> Array:
         """The position of each label, or -1 if it is not frequent."""
-        return self.index.find(keys).astype(np.int64)
+        return self.positions.find(keys).astype(np.int64)
 
 
 def plant(

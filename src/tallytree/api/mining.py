@@ -49,14 +49,19 @@ def mine_rules(
     client: Any = None,
     **options: Any,
 ) -> AssociationRules:
-    """Find rules in one step, as `tallytree rules` does, mining only the itemsets that they need."""
-    from tallytree.api.rulemaking import check_rule_query
-
+    """Find rules in one step, as `tallytree rules` does, mining only the itemsets needed."""
     options |= {"min_support": min_support, "min_confidence": min_confidence}
-    reading, query, rules = (group.take(options) for group in (Reading, ItemsetQuery, RuleQuery))
-    check_rule_query(query, rules)
+    reading, query, rules = rule_question(options)
     with closed_on_failure(options, progress, client) as run:
         return rules_in(source, reading, query, rules, run)
+
+
+def rule_question(options: dict[str, Any]) -> tuple[Reading, ItemsetQuery, RuleQuery]:
+    from tallytree.api.rulemaking import check_rule_query
+
+    question = Reading.take(options), ItemsetQuery.take(options), RuleQuery.take(options)
+    check_rule_query(*question[1:])
+    return question
 
 
 def check_query(query: ItemsetQuery) -> None:

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
 
 from tallytree.api.dataset import item_keys
 from tallytree.api.miner import Found, Miner, as_candidates
+from tallytree.api.sides import side_supports
 from tallytree.blocks.files import Array
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.errors import InputError
 from tallytree.options import ItemsetQuery, RuleQuery
 from tallytree.resources.run import Run
 from tallytree.rules.derive import derive_rules
-from tallytree.rules.keep import FEWER_RULES, keep_blocks, too_many
+from tallytree.rules.keep import FEWER_RULES, keep_blocks, tally_blocks, too_many
 from tallytree.rules.measures import chosen_measures, find_measure
 from tallytree.rules.supports import IndexedSupports
 from tallytree.sources.census import require_known
 from tallytree.units import KIB
+
+WIDENING = 8
+# Finding this many of the best itemsets costs little more than finding a few.
+CHEAP_ITEMSETS = 4096
 
 
 def check_rule_query(query: ItemsetQuery, rules: RuleQuery, *, mined: bool = False) -> None:
@@ -35,7 +41,9 @@ def check_rule_query(query: ItemsetQuery, rules: RuleQuery, *, mined: bool = Fal
         )
 
 
-def find_rules(miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> tuple[Listing[Rules], Found]:
+def find_rules(
+    miner: Miner, query: ItemsetQuery, rules: RuleQuery, *, count_only: bool = False
+) -> tuple[Listing[Rules], Found]:
     """Mine the itemsets that the rules need, and no others."""
     required = query.with_ + rules.antecedent + rules.consequent
     longest = query.max_len
@@ -43,7 +51,7 @@ def find_rules(miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> tuple[Lis
         longest = min(filter(None, [longest, rules.max_antecedent + rules.max_consequent]))
     shortest = max(query.min_len, 2)
     by_support = query.top and _ranking(rules) == "count" and query.kind != "maximal"
-    if query.kind == "all" and not required and not by_support:
+    if query.kind in ("all", "generators") and not required and not by_support:
         shortest = 2  # the shorter ones hold the supports of the sides
     shortest = min(shortest, longest or shortest)
     wanted = replace(
@@ -51,7 +59,7 @@ def find_rules(miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> tuple[Lis
     )
     if not by_support:
         found = miner.find(wanted)
-        return rules_of(found, miner, query, rules), found
+        return rules_of(found, miner, query, rules, count_only=count_only), found
     # The best rules come from the best itemsets; take more of those until they settle it.
     assert query.top
     most = 2 * query.top
@@ -62,35 +70,54 @@ def find_rules(miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> tuple[Lis
             return listing, found
         if listing.total == query.top and _last(listing) < _last(found.listing):
             return listing, found
-        most *= 4
+        most = max(WIDENING * most, CHEAP_ITEMSETS)
 
 
-def rules_of(found: Found, miner: Miner, query: ItemsetQuery, rules: RuleQuery) -> Listing[Rules]:
-    """Of `query`, only the lengths, --with, --top and --max-results count here."""
+def rules_of(
+    found: Found, miner: Miner, query: ItemsetQuery, rules: RuleQuery, *, count_only: bool = False
+) -> Listing[Rules]:
+    """Of `query`, only the lengths, --with, --top and --max-results count here.
+
+    With `count_only`, the listing may have nothing but its sizes.
+    """
     run, planted, dataset = miner.run, found.planted, miner.dataset
-    left, right = (miner.codes(items, planted) for items in (rules.antecedent, rules.consequent))
-    required = np.union1d(miner.codes(query.with_, planted), np.union1d(left, right))
+    named = query.with_ + rules.antecedent + rules.consequent
     if miner.keeps_dataset:
-        named = query.with_ + rules.antecedent + rules.consequent
         require_known(item_keys(named, dataset), dataset.dictionaries)
     itemsets = _of_lengths(found.listing, query.min_len, query.max_len)
-    if len(required):
-        itemsets = _holding(itemsets, required, run)
-    supports = (
-        IndexedSupports(found.listing, run) if found.complete else miner.counted_supports(planted)
-    )
-    limit = None if query.top else query.max_results
-    stream = derive_rules(itemsets, supports, planted.counts, rules, left, right, limit, run)
+    if named:
+        itemsets = _holding(itemsets, miner.codes(named, planted), run)
     measures = chosen_measures(rules)
     like = Listing(Rules, lambda size: iter(()), {}, planted.labels, dataset.transactions, measures)
-    with run.progress.timed("rules"):
-        if not query.top:
-            return keep_blocks(stream, like, Rules, measures, run, limit)
-        from tallytree.output.sorting import top_listing
-
-        best = top_listing(
-            stream, like, min(query.top, query.max_results + 1), _ranking(rules), run
+    if max(itemsets.sizes, default=0) < 2:
+        return like
+    with ExitStack() as held:
+        supports = (
+            IndexedSupports(found.listing, run)
+            if found.complete
+            else held.enter_context(side_supports(itemsets, rules, planted, miner))
         )
+        left, right = (miner.codes(side, planted) for side in (rules.antecedent, rules.consequent))
+        stream = derive_rules(
+            *(itemsets, supports, planted.counts, rules, left, right, query.max_results, run),
+            all_kept=not (query.top or count_only),
+            probing=miner.counted_supports(planted),
+        )
+        held.enter_context(run.progress.timed("rules"))
+        if query.top:
+            return _best(stream, like, query, rules, run)
+        if count_only:
+            return replace(like, sizes=tally_blocks(stream, Rules, query.max_results))
+        return keep_blocks(stream, like, Rules, measures, run, query.max_results)
+
+
+def _best(
+    stream: Iterator[Rules], like: Listing[Rules], query: ItemsetQuery, rules: RuleQuery, run: Run
+) -> Listing[Rules]:
+    from tallytree.output.sorting import top_listing
+
+    assert query.top
+    best = top_listing(stream, like, min(query.top, query.max_results + 1), _ranking(rules), run)
     if best.total > query.max_results:
         raise too_many("rules", query.max_results, FEWER_RULES)
     return best

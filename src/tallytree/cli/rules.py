@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from tallytree.api.mining import rules_in
-from tallytree.api.rulemaking import check_rule_query
+from tallytree.api.mining import rule_question, rules_in
 from tallytree.blocks.results import Rules
 from tallytree.cli.options import GroupedCommand, options_of, sources, writing_options
 from tallytree.cli.writing import Writing, start_run
@@ -32,12 +31,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
       tallytree rules baskets.csv --min-support 0.1% --min-confidence 0.3 --top 20 --by lift
       tallytree rules baskets.csv --min-count 20 --min-confidence 0.3 --consequent butter
     """
-    reading, query, rules = (
-        Reading.take(options),
-        ItemsetQuery.take(options),
-        RuleQuery.take(options),
-    )
-    check_rule_query(query, rules)
+    reading, query, rules = rule_question(options)
     writing = Writing(sources, options)
     with start_run(options) as run:
         writing.destination.prepare(run, Rules, chosen_measures(rules))

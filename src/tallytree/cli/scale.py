@@ -77,7 +77,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
     cache = Path(options["cache"] or folder / "data").absolute()
     with Run(Resources(scratch=options["scratch"])) as run:
         data = choose_data(sources, given, Reading.take(options), options["seed"], cache, run)
-        title, points = data.name, design_points(data, given)
+        title, points = data.title, design_points(data, given)
         with open_journal(folder, options["fresh"]) as journal:
             settings = options["repeats"], options["timeout"], options["count"]
             sweep, varied = Sweep(data, *settings, run.scratch.folder), swept(points)
@@ -88,7 +88,9 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
                 raise RunError(f"No point finished. {journal.path} has the reasons.")
             _print_exponents(varied, records)
             plots = _plot(varied, records, printable(title), folder)
-    click.echo(printable(f"\n{folder} has {', '.join(['results.csv', 'machine.txt', *plots])}."))
+    click.echo(
+        "\n" + printable(f"{folder} has {', '.join(['results.csv', 'machine.txt', *plots])}.")
+    )
 
 
 def _print_table(
@@ -121,7 +123,7 @@ def _print_exponents(varied: list[str], records: dict[Point, Record]) -> None:
             time, peak = (
                 growth_exponent(*curve(name, series, of)) for of in ("seconds", "peak_rss_bytes")
             )
-            fit = "too few points" if time is None else f"time {time:.2f}, peak memory {peak:.2f}"
+            fit = "too few points" if time is None else f"time {time:z.2f}, peak memory {peak:z.2f}"
             click.echo(f"  {label}: {fit}" if label else f"  {fit}")
 
 

@@ -55,8 +55,9 @@ class Closing:
                 f"No {noun(results.listing)} passes. The minimum count is {stats['min_count']:,}, "
                 f"and the largest count of any item is {stats['largest_count']:,}."
             )
+        seconds = sum(stats["seconds"].values())
         run.progress.say(
-            f"{plural(results.total, noun(results.listing))} in {sum(stats['seconds'].values()):.2f} s. "
+            f"{plural(results.total, noun(results.listing))} in {seconds:.2f} s. "
             f"Peak memory {format_bytes(stats['peak_rss_bytes'])} of "
             f"{format_bytes(stats['memory_bytes'])}, {plural(stats['partitions'], 'partition')}, "
             f"{format_bytes(stats['peak_scratch_bytes'])} of scratch."

@@ -179,7 +179,8 @@ class Packer:
         heads = np.flatnonzero(
             breaks | (np.diff(items, prepend=-1) != 0)
         )  # an item's trees join up
-        keys, key_places = items[heads], np.append(places[heads], places[-1])
+        keys: Array = items[heads]
+        key_places = np.append(places[heads], places[-1])
         firsts = np.append(np.flatnonzero(breaks), len(items))
         key_firsts = np.searchsorted(heads, firsts).tolist()
         for (a, b), (c, d) in zip(pairwise(firsts.tolist()), pairwise(key_firsts), strict=True):

@@ -40,16 +40,18 @@ def derive_rules(
     query: RuleQuery,
     antecedent: ArrayLike,
     consequent: ArrayLike,
-    max_results: int | None,
+    max_results: int,
     run: Run,
+    *,
+    all_kept: bool = True,
     probing: Supports | None = None,
 ) -> Iterator[Rules]:
     """Every rule of every itemset that the query allows, in no fixed order.
 
     Each itemset must hold the items `antecedent` and `consequent`, which stay on those sides.
-    Pass `max_results` where every rule will be kept, so that a hopeless run stops at once, and
-    None where only some will. `probing` answers the few look-ups of that check, so that no index
-    is built for a run that is refused. A third of the free budget is left to the caller.
+    `all_kept` says that the caller stores every rule, so that a run that cannot stops at once.
+    `probing` answers the few look-ups of that check, so that no index is built for a run that is
+    refused. A third of the free budget is left to the caller.
     """
     bounds = Bounds.of(query, antecedent, consequent, itemsets)
     if not any(map(bounds.consequent_sizes, itemsets.sizes)):
@@ -58,19 +60,20 @@ def derive_rules(
     alive = BLOCKS_ALIVE + BLOCKS_PER_LOOK_UP * further
     piece = piece_bytes(run, alive)
     look_up = partial(look_up_longer, supports, item_counts)
-    most_tried = max(max_results or 0, ItemsetQuery.max_results)
-    most_kept = None if query.min_lift or query.non_redundant else max_results
+    most_tried = max(max_results, ItemsetQuery.max_results)
+    most_kept = max_results if all_kept and not (query.min_lift or query.non_redundant) else None
     with run.budget.reserve(piece * alive, "making rules"):
         probe = partial(look_up_longer, probing or supports, item_counts)
         refuse_hopeless(itemsets, bounds, probe, most_kept, most_tried, piece, run)
-    with supports.opened(), run.budget.reserve(piece * alive, "making rules"):
-        with closing(
+    with (
+        supports.opened(),
+        run.budget.reserve(piece * alive, "making rules"),
+        closing(
             _Search(itemsets, bounds, look_up, piece, run).rules(item_counts, most_tried)
-        ) as found:
-            kept = (
-                drop_redundant(found, look_up, piece, most_tried) if query.non_redundant else found
-            )
-            yield from (rules for rules in kept if rules.size)
+        ) as found,
+    ):
+        kept = drop_redundant(found, look_up, piece, most_tried) if query.non_redundant else found
+        yield from (rules for rules in kept if rules.size)
 
 
 class _Level:

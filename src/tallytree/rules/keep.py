@@ -67,9 +67,24 @@ def keep_blocks(
     max_results: int | None,
 ) -> Listing[Block]:
     """Write a stream to scratch space, as a listing with the labels and transactions of `like`."""
-    name, advice = ("rules", FEWER_RULES) if block_type is Rules else ("itemsets", FEWER_ITEMSETS)
-    shelf = Shelf(block_type, run, name, advice)
+    shelf = Shelf(block_type, run, *_names(block_type))
+    try:
+        sizes = tally_blocks(blocks, block_type, max_results, shelf.add)
+    except BaseException:
+        shelf.close()
+        raise
+    return Listing(block_type, shelf.blocks, sizes, like.labels, like.transactions, measures)
+
+
+def tally_blocks(
+    blocks: Iterable[Block],
+    block_type: type[Block],
+    max_results: int | None,
+    take: Callable[[Block], None] = lambda block: None,
+) -> dict[int, int]:
+    """How many rows of a stream have each length."""
     sizes: Counter[int] = Counter()
+    name, advice = _names(block_type)
     try:
         # Small, because a reader with little memory must take a stored block whole.
         for block in regroup(blocks, 256 * KIB):
@@ -77,17 +92,12 @@ def keep_blocks(
             sizes.update({int(length): int(tally[length]) for length in np.flatnonzero(tally)})
             if max_results is not None and sizes.total() > max_results:
                 raise too_many(name, max_results, advice)
-            shelf.add(block)
-    except BaseException:
-        # The traceback would keep the stream alive, with its threads, memory and files.
+            take(block)
+    finally:
+        # A traceback would keep the stream alive, with its threads, memory and files.
         getattr(blocks, "close", lambda: None)()
-        shelf.close()
-        raise
-    return Listing(
-        block_type,
-        shelf.blocks,
-        dict(sorted(sizes.items())),
-        like.labels,
-        like.transactions,
-        measures,
-    )
+    return dict(sorted(sizes.items()))
+
+
+def _names(block_type: type[Block]) -> tuple[str, str]:
+    return ("rules", FEWER_RULES) if block_type is Rules else ("itemsets", FEWER_ITEMSETS)

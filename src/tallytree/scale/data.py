@@ -48,6 +48,10 @@ class Synthetic:
     def name(self) -> str:
         return f"Quest L{self.base.patterns} seed {self.seed}"
 
+    @property
+    def title(self) -> str:
+        return "Generated data"
+
     def shape(self, point: Point) -> Shape:
         density = Shape.parse(point.density or "", default_rows=point.rows)
         return replace(density, items=point.items or self.base.items, patterns=self.base.patterns)
@@ -77,6 +81,10 @@ class Sampled:
         states = [(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
         digest = hashlib.sha256(repr((states, self.reading, self.seed)).encode()).hexdigest()
         return f"{digest[:10]} {files[0].name[:100]}"
+
+    @property
+    def title(self) -> str:
+        return f"Samples of {self.name.partition(' ')[2]}"
 
     @cached_property
     def spool(self) -> Spool:

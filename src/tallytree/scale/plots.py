@@ -27,7 +27,7 @@ def plot_axis(name: str, records: Mapping[Point, Record], title: str, path: Path
         if not xs:
             continue
         exponent = growth_exponent(xs, seconds)
-        fit = "" if exponent is None else f"exponent {exponent:.2f}"
+        fit = "" if exponent is None else f"exponent {exponent:z.2f}"
         style = {"color": f"C{number}", "marker": MARKERS[number % len(MARKERS)], "ms": 5}
         time.plot(xs, seconds, label=": ".join(filter(None, [label, fit])) or "time", **style)
         peaks = curve(name, series, "peak_rss_bytes")[1]

@@ -134,7 +134,7 @@ def look_ahead(
     picks: U32s,
     own: U64s,
 ) -> cython.int:
-    """If all open items are frequent together, that set is the only maximal one that can be here."""
+    """If all open items are frequent together, no other set here can be maximal."""
     words = maps.words
     for word in range(words):
         picks[word] = word

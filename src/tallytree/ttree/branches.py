@@ -62,9 +62,9 @@ def choose(search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows
     # Bitmaps win more than their first level shows, because they copy no rows further down.
     if sides * node.open * width * (count / 64 + 3) < 4 * by_rows:
         words = bitmap_words(rows)
-        if sides * node.open * width * (words + 3) < 4 * by_rows and 80 * width * words < free:
-            if words <= 4 or search.condensed:
-                return BITMAPS
+        cheap: cython.bint = sides * node.open * width * (words + 3) < 4 * by_rows
+        if cheap and 80 * width * words < free and (words <= 4 or search.condensed):
+            return BITMAPS
     if masks_fit and width <= 12 + 5 * length:
         return MASKS
     return PAIRS if pairs_fit and by_pairs < by_occurrences else OCCURRENCES

@@ -69,7 +69,7 @@ def grow_forest(
     if not forest.open:
         return harvest
     stem = Stem(path, forest.names, forest.supports)
-    required = np.count_nonzero(path % 2 == 0)
+    required = int(np.count_nonzero(path % 2 == 0))
     pairs_suffice = not goal.tails and goal.max_len is not None and goal.max_len - required <= 2
     cut = choose_cut(forest, goal.min_count, goal.tails, pairs_suffice, site)
     if cut.pairs is not None:
@@ -106,7 +106,7 @@ def settle_root(forest: Forest, path: Array, goal: Goal) -> tuple[Harvest, Fores
         search = Search(goal, keeper, np.empty(8 * longest + 64, np.uint8), longest)
         search.start_at(path)
         kept = search.settle_root(forest.weight, forest.names, forest.supports, forest.open)
-        return keeper.finish(search.filled, search.nodes), forest.keep(kept), search.path()
+        return keeper.finish(*search.totals()), forest.keep(kept), search.path()
 
 
 def grow_wave(
@@ -190,7 +190,7 @@ def grow_loaded(
                 places = np.arange(len(tried))
                 attempts += [tried * (places > full), tried * (places < full)]
                 continue
-            harvest.add(keeper.finish(search.filled, search.nodes))
+            harvest.add(keeper.finish(*search.totals()))
             flags |= left
 
 

@@ -128,7 +128,7 @@ class Keeper:
 
     def flush(self, filled: int, *_: int) -> None:
         if filled:
-            block = [self.depths[:filled], self.items[:filled], self.supports[:filled]]
+            block: list[Array] = [self.depths[:filled], self.items[:filled], self.supports[:filled]]
             self._block_sizes.append(self._file.put(block).size)
             self._harvest.disk_bytes = self._file.size
             self.check(self._harvest.nodes)

@@ -5,7 +5,7 @@ from tallytree.ttree.node cimport Node, Rows
 
 @cython.final
 cdef class Search:
-    cdef readonly int64_t min_count, nodes, filled
+    cdef int64_t min_count, nodes, filled
     cdef int64_t min_len, max_len, strategy
     cdef bint condensed, maximal, expanding, counting, sizes_only
     cdef U8s arena

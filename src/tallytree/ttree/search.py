@@ -108,6 +108,10 @@ class Search:
             self.required[at + 1] = self.required[at] + (path[at] & 1 == 0)
         self.depth, self.written = path.shape[0], 0
 
+    def totals(self) -> tuple[int, int]:
+        """The nodes waiting in the output arrays, and all that were visited."""
+        return self.filled, self.nodes
+
     def path(self) -> Any:
         """Each item on the path as twice its name, plus one if it is marked."""
         return np.array([self.stack[at] for at in range(self.depth)], np.uint32)

@@ -1,0 +1,43 @@
+# Each target sets up what it needs in .venv. It takes Python 3.11 or later, make and a C compiler.
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := pyproject.toml setup.py $(shell find src -name '*.py' -o -name '*.pxd')
+
+.PHONY: demo test test-checked lint bench clean
+
+demo: .venv/installed
+	$(BIN)/tallytree mine datasets/shop.csv --min-support 2% --min-len 2 --top 10 --memory 64M
+	$(BIN)/tallytree rules datasets/shop.csv --min-support 1% --min-confidence 0.6 --top 10 --by lift --memory 64M
+
+test: .venv/installed .venv/extra-test
+	$(BIN)/pytest -q -n auto
+
+# The tests of the kernels again, on a build with bounds checks.
+test-checked: .venv/installed .venv/extra-test
+	rm -rf build/checked-site
+	TALLYTREE_CHECKED=1 $(BIN)/pip install -q --no-deps --target build/checked-site .
+	PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto -m "not process"
+
+lint: .venv/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy src
+
+bench: .venv/installed .venv/extra-test
+	$(BIN)/python -m bench.speed
+
+clean:
+	rm -rf .venv build src/*.egg-info
+	find src -name '*.so' -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(SOURCES) | $(BIN)/python
+	@echo "Compiling and installing tallytree. The first time takes a minute or two."
+	$(BIN)/pip install -q .
+	@touch $@
+
+.venv/extra-%: pyproject.toml | .venv/installed
+	$(BIN)/pip install -q ".[$*]"
+	@touch $@
