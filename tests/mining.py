@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import tallytree
 from tallytree.api import miner
+from tallytree.ptree import planning
 from tallytree.ttree import growth, harvest
 
 KINDS = ("all", "closed", "maximal", "generators")
@@ -42,7 +43,7 @@ def forced(strategy="cost", sieve=None, loaded_bytes=None, arena_bytes=None):
         )
 
     real_search, real_limit = growth.Search, growth.partition_bytes
-    below = {None: 0.25, True: 2.0, False: -1.0}[sieve]
+    below = {None: planning.SIEVE_BELOW, True: 2.0, False: -1.0}[sieve]
     with (
         mock.patch.object(miner, "Goal", goal),
         mock.patch.object(growth, "Search", search),

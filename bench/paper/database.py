@@ -12,7 +12,7 @@ from tallytree.blocks.results import Itemsets
 from tallytree.options import ItemsetQuery, Reading
 from tallytree.ptree.nodes import PADDING, item_span
 from tallytree.ptree.segments import Ranking
-from tallytree.ptree.sorting import rank_rows, write_trees
+from tallytree.ptree.sorting import rank_rows, write_tree
 from tallytree.resources.run import Run
 from tallytree.sources.census import LabelIndex, count_labels
 from tallytree.sources.read import read_source
@@ -60,7 +60,7 @@ class Database:
     def ptree(self, rows: Rows) -> np.ndarray:
         offsets, items = rows
         weights = np.broadcast_to(np.int64(1), len(offsets) - 1)
-        return write_trees(Itemsets(offsets, np.pad(items, (0, PADDING)), weights), self.items)[2]
+        return write_tree(Itemsets(offsets, np.pad(items, (0, PADDING)), weights), self.items)
 
     def store(self, ptree: np.ndarray) -> FileRef:
         return self.file.put([ptree])

@@ -145,7 +145,7 @@ def test_found_itemsets_can_be_narrowed_for_their_rules(rows, min_len, max_len):
 
 
 def test_few_sides_are_counted_and_many_are_mined(monkeypatch):
-    rows, searches = ["abcd", "abc", "abd", "acd", "bcd", "ab"], []
+    rows, searches = [list(row) for row in ("abcd", "abc", "abd", "acd", "bcd", "ab")], []
     monkeypatch.setattr(sides, "search", lambda *call: searches.append(1) or search(*call))
     with tallytree.mine(rows, min_count=1, kind="closed") as found:
         used = found.run.scratch.used()

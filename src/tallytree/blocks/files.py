@@ -30,16 +30,28 @@ class Ref(Protocol):
     def read(self) -> list[Array]: ...
 
 
-def pack(arrays: Sequence[Array]) -> list[Any]:
-    """The buffers that, one after another, make the block of these one-dimensional arrays."""
-    pieces: list[Any] = [len(arrays).to_bytes(8, "little")]
-    pieces += [_ARRAY.pack(array.dtype.str.encode(), len(array)) for array in arrays]
+def _pieces(arrays: Sequence[Array]) -> list[Any]:
+    """The buffers that follow the checksum in the block of these one-dimensional arrays."""
+    headers = (_ARRAY.pack(array.dtype.str.encode(), len(array)) for array in arrays)
+    pieces: list[Any] = [b"".join([len(arrays).to_bytes(8, "little"), *headers])]
     for array in arrays:
         pieces += [np.ascontiguousarray(array).view(np.uint8).data, bytes(-array.nbytes % 8)]
-    checksum = xxhash.xxh3_64()
-    for piece in pieces:
+    return pieces
+
+
+def pack(arrays: Sequence[Array]) -> list[Any]:
+    """The buffers that, one after another, make the block. They share the arrays' memory."""
+    pieces, checksum = _pieces(arrays), xxhash.xxh3_64()
+    for piece in filter(len, pieces):
         checksum.update(piece)
-    return [checksum.intdigest().to_bytes(8, "little"), *pieces]
+    return [checksum.intdigest().to_bytes(8, "little") + pieces[0], *pieces[1:]]
+
+
+def packed(arrays: Sequence[Array]) -> bytearray:
+    """The block in one piece."""
+    block = bytearray().join([bytes(8), *_pieces(arrays)])
+    block[:8] = xxhash.xxh3_64_intdigest(memoryview(block)[8:]).to_bytes(8, "little")
+    return block
 
 
 def unpack(block: NDArray[np.uint8], where: object) -> list[Array]:

@@ -4,19 +4,23 @@
 
 An item's tree holds the path above each of its occurrences, weighted with that occurrence's partial
 support. With `tails` it holds the whole rows that have the item, so that closed and maximal sets
-can be checked against rarer items.
+can be checked against rarer items. Where the frequent pairs are known, they sieve the cut: a path
+keeps only the partners of its leading item, and is left out if those are fewer than two.
 """
+
+from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int64_t, uint16_t, uint32_t, uint64_t
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy, memmove
-from cython.cimports.tallytree.blocks.pointers import I64s, U16s, U32s
+from cython.cimports.tallytree.blocks.pointers import I64s, U8s, U16s, U32s
 from cython.cimports.tallytree.ptree.layout import (
     LONG_HEADER,
     SHORT_LENGTH,
     SHORT_WEIGHT,
     STRIDE,
+    TREE_HEAD,
     Header,
 )
 from cython.cimports.tallytree.ptree.nodes import read_header, write_header
@@ -25,6 +29,10 @@ from tallytree.errors import require_compiled
 from tallytree.ptree.nodes import item_span
 
 require_compiled(cython.compiled, __name__)
+
+# What `cut` needs for an item beyond its bound.
+SPARE_CELLS = TREE_HEAD + 2 * STRIDE
+HEAD_CELLS = TREE_HEAD
 
 
 @cython.cfunc
@@ -48,6 +56,32 @@ def copy_cells(target: U16s, source: U16s, count: int64_t) -> cython.void:
         memcpy(target + start, source + start, 32)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def write_sieved(
+    at: U16s, path: U16s, common: int64_t, length: int64_t, weight: int64_t, partners: U8s
+) -> U16s:
+    """Write a node for the partners on the path. Returns its end, or `at` if it is left out."""
+    shared: int64_t = 0
+    kept: int64_t = 0
+    for k in range(length):
+        item = path[k]
+        at[1 + kept - shared] = item
+        kept += partners[item]
+        shared = kept if k < common else shared
+    added = kept - shared
+    if kept >= SHORT_LENGTH or weight >= SHORT_WEIGHT:
+        header = cython.declare(uint16_t[7])
+        size = write_header(header, shared, added, weight) - header
+        memmove(at + size, at + 1, 2 * added)
+        memcpy(at, header, 2 * size)
+        return at + (size + added) * (kept > 1)
+    write_header(at, shared, added, weight)
+    return at + ((1 + added) & -cython.cast(int64_t, kept > 1))
+
+
 @cython.final
 @cython.cclass
 class Cutter:
@@ -58,9 +92,10 @@ class Cutter:
     path: uint16_t[::1]
     entered: uint32_t[::1]  # for each position on the path: the node that put it there
     weight_before: int64_t[::1]  # and the weight walked until then
+    partners: cython.const[uint8_t][:, ::1]  # whether each pair is frequent, if that is known
 
-    def __init__(self, width: int, tails: bool) -> None:
-        self.span, self.tails = item_span(width), tails
+    def __init__(self, width: int, tails: bool, partners: Any = None) -> None:
+        self.span, self.tails, self.partners = item_span(width), tails, partners
         self.path = np.empty((width + STRIDE) * self.span, np.uint16)
         self.entered = np.empty(width + 2 * STRIDE, np.uint32)
         self.weight_before = np.empty(width + 2 * STRIDE, np.int64)
@@ -96,13 +131,15 @@ class Cutter:
         offsets: int64_t[::1],
         space: uint16_t[::1],
     ) -> None:
-        """Write the tree of item first + i to space[offsets[i]:offsets[i + 1]].
+        """Write the tree of item first + i, as in a bundle, to space[offsets[i]:offsets[i + 1]].
 
-        On entry `offsets` leaves each item its bound and a stride of slack, or no room at all if
-        it is not wanted; the gaps are then closed.
+        On entry `offsets` leaves each item its bound and SPARE_CELLS, or no room at all if it is
+        not wanted; the gaps are then closed.
         """
         count: uint64_t = offsets.shape[0] - 1
-        ends_array: int64_t[::1] = np.where(np.diff(offsets), offsets[:count], -1)
+        ends_array: int64_t[::1] = np.where(
+            np.diff(offsets), np.add(offsets[:count], TREE_HEAD), -1
+        )
         visited_array: uint32_t[::1] = np.zeros(count, np.uint32)
         ends: I64s = cython.address(ends_array[0])
         visited: U32s = cython.address(visited_array[0])  # the last node that was cut for each item
@@ -111,6 +148,13 @@ class Cutter:
         span, tails, path = self.span, self.tails, cython.address(self.path[0])
         out: U16s = cython.address(space[0])
         header = cython.declare(Header)
+        head = cython.declare(uint32_t[2])
+        partners: U8s = cython.NULL
+        width: int64_t = 0
+        shortest: int64_t = 1 if self.partners is None else 2
+        if self.partners is not None:
+            partners = cython.cast(U8s, cython.address(self.partners[first, 0]))
+            width = self.partners.shape[1]
         with cython.nogil:
             at: U16s = cython.cast(U16s, cython.address(tree[0]))
             end = at + tree.shape[0] - 2 * STRIDE
@@ -120,7 +164,7 @@ class Cutter:
                 header.shared = 0
                 label = read_header(at, cython.address(header)) if at < end else at
                 # The walk leaves these positions now, so their partial supports are complete.
-                for position in range(0 if tails else max(header.shared, 1), length):
+                for position in range(0 if tails else max(header.shared, shortest), length):
                     slot: uint64_t = item_at(path, position, span) - first
                     if slot >= count or ends[slot] < 0:
                         continue
@@ -133,6 +177,12 @@ class Cutter:
                         while common < kept and entered[common] <= since:
                             common += 1
                     support = weight if tails else walked - weight_before[position]
+                    if partners:
+                        line = partners + slot * width
+                        cells = write_sieved(out + ends[slot], path, common, kept, support, line)
+                        visited[slot] += (node - since) * (cells - out != ends[slot])
+                        ends[slot] = cells - out
+                        continue
                     cells = write_header(out + ends[slot], common, kept - common, support)
                     copy_cells(cells, path + common * span, (kept - common) * span)
                     ends[slot], visited[slot] = cells - out + (kept - common) * span, node
@@ -149,7 +199,10 @@ class Cutter:
 
             used = offsets[0]
             for slot in range(count):
-                size = max(ends[slot] - offsets[slot], 0)
-                memmove(out + used, out + offsets[slot], 2 * size)
-                offsets[slot], used = used, used + size
+                start, offsets[slot] = offsets[slot] + TREE_HEAD, used
+                if ends[slot] > start:
+                    head[0], head[1] = first + slot, ends[slot] - start
+                    memcpy(out + used, head, 2 * TREE_HEAD)
+                    memmove(out + used + TREE_HEAD, out + start, 2 * (ends[slot] - start))
+                    used += TREE_HEAD + ends[slot] - start
             offsets[count] = used

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.blocks.files import Array, FileRef, Ref
+from tallytree.ptree.bundles import trees_of
 from tallytree.ptree.nodes import DROPPED, PADDING, recode
 from tallytree.resources.scratch import Scratch
 from tallytree.resources.workers import check_stop
@@ -18,20 +19,20 @@ MOST_BLOCKS_PER_TASK = 64
 
 
 class Trees(NamedTuple):
-    """How to read the trees: all that a task needs. A block is (keys, offsets, padded cells)."""
+    """How to read the trees: all that a task needs. A block is one padded tree, or bundles."""
 
     refs: Sequence[Ref]
     width: int  # of the trees as they are read
-    key: int = 0  # which of a block's trees
+    leading: int | None = None  # whose trees to take, if the blocks are bundles
     codes: NDArray[np.int32] | None = None  # renames the stored items
 
     def read(self) -> Iterator[Array]:
         for ref in self.refs:
             check_stop()
-            keys, offsets, cells = ref.read()
-            for at in np.flatnonzero(keys == self.key):
-                tree = cells[offsets[at] : offsets[at + 1] + PADDING]
-                yield tree if self.codes is None else recode(tree, self.codes, self.width)[0]
+            block = ref.read()
+            tree = block[0] if self.leading is None else trees_of(self.leading, block, PADDING)
+            del block
+            yield tree if self.codes is None else recode(tree, self.codes, self.width)[0]
 
     def delete(self, scratch: Scratch) -> None:
         """For trees that have a scratch folder to themselves."""

@@ -10,6 +10,8 @@ cdef enum:
     STRIDE = 16
     # A decoded row is its length, its weight, then its items.
     ROW_HEAD = 2
+    # In a bundle, a tree follows its leading item and its size, 32 bits each.
+    TREE_HEAD = 4
 
 cdef struct Header:
     int64_t shared

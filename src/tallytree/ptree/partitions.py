@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from tallytree.blocks.files import Array, Ref, damaged
-from tallytree.blocks.ragged import copy_runs
-from tallytree.ptree.counting import Sieve
-from tallytree.ptree.cutting import Cutter
+from tallytree.ptree.bundles import unbundle
+from tallytree.ptree.cutting import HEAD_CELLS, SPARE_CELLS, Cutter
 from tallytree.ptree.forest import Trees
-from tallytree.ptree.nodes import PADDING
-from tallytree.ptree.sorting import write_trees
-from tallytree.ptree.survey import piece_bytes, pieces_of_rows
 from tallytree.resources.site import Site, workspace
 from tallytree.resources.workers import check_stop
 from tallytree.store.shelf import Shelf
 from tallytree.units import KIB, MIB
 
-BLOCK_CELLS = 128 * KIB  # a block, and a write transaction, end after this many
+BLOCK_BYTES = 256 * KIB  # a bundle, a write transaction and a read end after this many
 MOST_CUTTING_BYTES = 24 * MIB
-MOST_SIEVING_BYTES = 8 * MIB
+PIECE_CELLS = 112  # what the packer takes to list one piece, which counts against the space
 
 
 class Wave(NamedTuple):
@@ -58,14 +54,14 @@ def cut_partitions(
     parts = trees.split(site.workers) if wave.wanted.any() else []
     cells = np.zeros(wave.edges[-1] - wave.edges[0], np.int64)
     places = [np.zeros((0, 4), np.int64)]
-    task = cut_trees if wave.pairs is None else sieve_trees
     partners = None if wave.pairs is None else (wave.pairs > 0).view(np.uint8)
     calls = ((part, wave._replace(pairs=partners), shelf, site.workspace) for part in parts)
-    for part_cells, part_places in site.map(task, calls):
+    for part_cells, part_places in site.map(cut_trees, calls):
         cells += part_cells
         places.append(part_places)
         advance(work / len(parts))
     index = np.concatenate(places)
+    places.clear()
     index = index[np.argsort(index[:, 0], kind="stable")]
 
     def partition(number: int) -> Partition:
@@ -74,7 +70,7 @@ def cut_partitions(
         return Partition(
             first,
             cells[first - wave.edges[0] : last - wave.edges[0]],
-            [shelf.ref(*place) for place in own.tolist()],
+            shelf.refs(own.tolist(), BLOCK_BYTES),
             None if wave.pairs is None else wave.pairs[first:last],
         )
 
@@ -84,129 +80,98 @@ def cut_partitions(
 def cut_trees(trees: Trees, wave: Wave, shelf: Shelf, size: int) -> tuple[Array, Array]:
     """Gather the cuts of several segments in memory, so that blocks on the shelf are large."""
     space = workspace(size)[:MOST_CUTTING_BYTES].view(np.uint16)
-    cutter, packer = Cutter(trees.width, wave.tails), Packer(wave.edges, shelf)
+    cutter, packer = Cutter(trees.width, wave.tails, wave.pairs), Packer(wave.edges, shelf)
     first, last = int(wave.edges[0]), int(wave.edges[-1])
     used = 0
     for tree in trees.read():
         bounds = np.zeros(trees.width, np.int64)
         cutter.measure(tree, bounds)
         bounds = (bounds * wave.wanted)[first:last]
-        ends = np.cumsum(np.concatenate([[0], bounds + PADDING * (bounds > 0)]))
+        ends = np.cumsum(np.concatenate([[0], bounds + SPARE_CELLS * (bounds > 0)]))
         start = 0
         while ends[start] < ends[-1]:
             check_stop()
-            # The packer's list of trees counts against the space too.
-            room = len(space) - used - packer.waiting * 32
+            room = len(space) - used - packer.waiting * PIECE_CELLS
             stop = int(np.searchsorted(ends, ends[start] + room, "right")) - 1
             if used and (stop <= start or (stop < len(bounds) and room < len(space) // 3)):
                 packer.flush(space)
                 used = 0
-                continue
-            if (
-                stop <= start
-            ):  # one item's tree is larger than the space, but not than the segment's rows
+            elif stop <= start:  # one item's tree passes the space, but not the segment's rows
                 space = np.empty(ends[start + 1] - ends[start], np.uint16)
-                continue
-            offsets = ends[start : stop + 1] - ends[start] + used
-            cutter.cut(tree, first + start, offsets, space)
-            packer.add(np.arange(first + start, first + stop), offsets)
-            used, start = int(offsets[-1]), stop
+            else:
+                offsets = ends[start : stop + 1] - ends[start] + used
+                cutter.cut(tree, first + start, offsets, space)
+                packer.add(first + start, offsets)
+                used, start = int(offsets[-1]), stop
     packer.flush(space)
     return packer.result()
 
 
-def sieve_trees(trees: Trees, wave: Wave, shelf: Shelf, size: int) -> tuple[Array, Array]:
-    space = workspace(size)
-    log = space[piece_bytes(trees.width) :][: min(MOST_SIEVING_BYTES, size // 2)]
-    sieve = Sieve(wave.pairs, wave.wanted.view(np.uint8), wave.tails, log)
-    packer = Packer(wave.edges, shelf)
-
-    def flush() -> None:
-        keys, offsets, cells = write_trees(sieve.take(), trees.width, True)
-        packer.add(keys, offsets)
-        packer.flush(cells)
-
-    for rows in pieces_of_rows(trees, space):
-        while not sieve.add(rows):
-            flush()
-    flush()
-    return packer.result()
-
-
 class Packer:
-    """Takes trees in any order, and shelves them in blocks that each belong to one partition."""
+    """Takes the cuts of segments, and shelves them in bundles that each belong to one partition."""
 
     def __init__(self, edges: Array, shelf: Shelf) -> None:
         self.waiting = 0
         self._edges, self._shelf = edges, shelf
-        self._trees: list[Array] = []
+        self._pieces: list[Array] = []  # partition, start and stop in the space
         self._cells = np.zeros(edges[-1] - edges[0], np.int64)
-        self._places: list[Array] = [np.zeros((0, 4), np.int64)]
+        self._places = array("q")
 
-    def add(self, items: Array, offsets: Array) -> None:
+    def add(self, first: int, offsets: Array) -> None:
+        """The tree of item first + i lies between offsets i and i + 1."""
         sizes = np.diff(offsets)
-        self._trees.append(np.stack([items, offsets[:-1], sizes])[:, sizes > 0])
-        self.waiting += self._trees[-1].shape[1]
+        self._cells[first - self._edges[0] :][: len(sizes)] += np.maximum(sizes - HEAD_CELLS, 0)
+        full = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], BLOCK_BYTES // 4))
+        breaks = np.sort(np.append(np.clip(self._edges - first, 0, len(sizes)), full))
+        numbers = np.searchsorted(self._edges, first + breaks[:-1], "right") - 1
+        pieces = np.column_stack([numbers, offsets[breaks[:-1]], offsets[breaks[1:]]])
+        self._pieces.append(pieces[pieces[:, 1] < pieces[:, 2]])
+        self.waiting += len(self._pieces[-1])
 
-    def flush(self, cells: Array) -> None:
-        numbers: list[int] = []
-        blocks: list[Sequence[Array]] = []
+    def flush(self, space: Array) -> None:
+        bundles: list[tuple[int, Array]] = []
         held = 0
-        for number, block in self._blocks(cells) if self.waiting else ():
-            numbers.append(number)
-            blocks.append(block)
-            held += len(block[2]) + 2 * KIB  # LMDB rounds up to whole pages
-            if held >= BLOCK_CELLS:
-                self._shelve(numbers, blocks)
+        for number, bundle in self._bundles(space.data) if self.waiting else ():
+            bundles.append((number, bundle))
+            held += bundle.nbytes + 4 * KIB  # LMDB rounds up to whole pages
+            if held >= BLOCK_BYTES:
+                self._shelve(bundles)
                 held = 0
-        self._shelve(numbers, blocks)
-        self._trees, self.waiting = [], 0
+        self._shelve(bundles)
+        self._pieces, self.waiting = [], 0
 
     def result(self) -> tuple[Array, Array]:
-        """The cells of each item, and for each block its partition and its place."""
-        return self._cells, np.concatenate(self._places)
+        """The cells of each item, and for each bundle its partition and its place."""
+        return self._cells, np.array(self._places, np.int64).reshape(-1, 4)
 
-    def _blocks(self, source: Array) -> Iterator[tuple[int, Sequence[Array]]]:
-        trees = np.concatenate(self._trees, axis=1)
-        items, starts, sizes = np.ascontiguousarray(trees[:, np.argsort(trees[0], kind="stable")])
-        np.add.at(self._cells, items - self._edges[0], sizes)
-        places = np.concatenate([[0], np.cumsum(sizes)])
-        numbers = np.searchsorted(self._edges, items, "right") - 1
-        within = places[:-1] - places[np.searchsorted(numbers, numbers)]
-        breaks = (np.diff(numbers, prepend=-1) != 0) | (
-            np.diff(within // BLOCK_CELLS, prepend=0) != 0
-        )
-        heads = np.flatnonzero(
-            breaks | (np.diff(items, prepend=-1) != 0)
-        )  # an item's trees join up
-        keys: Array = items[heads]
-        key_places = np.append(places[heads], places[-1])
-        firsts = np.append(np.flatnonzero(breaks), len(items))
-        key_firsts = np.searchsorted(heads, firsts).tolist()
-        for (a, b), (c, d) in zip(pairwise(firsts.tolist()), pairwise(key_firsts), strict=True):
-            cells = np.empty(places[b] - places[a] + PADDING, np.uint16)
-            cells[-PADDING:] = 0
-            copy_runs(source, starts[a:b], cells, places[a:b] - places[a], sizes[a:b])
-            yield int(numbers[a]), (keys[c:d], key_places[c : d + 1] - places[a], cells)
+    def _bundles(self, space: memoryview) -> Iterator[tuple[int, Array]]:
+        pieces = np.concatenate(self._pieces)
+        parts: list[memoryview] = []
+        current = cells = 0
+        for number, start, stop in pieces[np.argsort(pieces[:, 0], kind="stable")].tolist():
+            if parts and (number != current or 2 * (cells + stop - start) > BLOCK_BYTES):
+                yield current, np.frombuffer(b"".join(parts), np.uint16)
+                parts, cells = [], 0
+            parts.append(space[start:stop])
+            current, cells = number, cells + stop - start
+        yield current, np.frombuffer(b"".join(parts), np.uint16)
 
-    def _shelve(self, numbers: list[int], blocks: list[Sequence[Array]]) -> None:
-        if blocks:
+    def _shelve(self, bundles: list[tuple[int, Array]]) -> None:
+        if bundles:
             check_stop()
-            self._places.append(np.column_stack([numbers, self._shelf.put(blocks)]))
-            numbers.clear()
-            blocks.clear()
+            places = self._shelf.put([[bundle] for _, bundle in bundles])
+            for (number, _), place in zip(bundles, places, strict=True):
+                self._places.extend((number, *place))
+            bundles.clear()
 
 
 def load_trees(partition: Partition, space: Array) -> Array:
     """Lay the trees of each leading item end to end. Returns the items' offsets."""
     offsets = np.concatenate([[0], np.cumsum(partition.cells)])
-    filled = offsets[:-1].copy()
+    filled, ends = offsets[:-1].copy(), offsets[1:]
     for ref in partition.refs if offsets[-1] else ():
-        keys, places, cells = ref.read()
-        a, b = np.searchsorted(keys, [partition.first, partition.first + len(filled)])
-        slots, sizes = keys[a:b] - partition.first, places[a + 1 : b + 1] - places[a:b]
-        copy_runs(cells, places[a:b], space, filled[slots], sizes)
-        filled[slots] += sizes
-    if not np.array_equal(filled, offsets[1:]):
+        for bundle in ref.read():
+            unbundle(bundle, partition.first, filled, ends, space)
+    if not np.array_equal(filled, ends):
         raise damaged("A partition")
     return offsets

@@ -14,13 +14,14 @@ from tallytree.ptree.survey import cut_bounds, pair_supports
 from tallytree.resources.site import Site
 from tallytree.units import KIB, MIB
 
-# The sieve sorts what it keeps, so it pays only if the frequent pairs are a small part of all.
-SIEVE_BELOW = 0.25
+# The sieve pays only if the frequent pairs are less than this part of all.
+SIEVE_BELOW = 0.7
 BYTES_PER_PAIR = 5  # its support, and whether it is frequent
 ITEM_BYTES = 256  # stands for the work that even an item without a tree takes
 CACHED_PARTITION_BYTES = 2 * MIB
 LEAST_PARTITION_BYTES = 16 * KIB
 GOOD_BLOCK_BYTES = 64 * KIB
+BUNDLE_SHARE = 512  # bytes of workspace for each bundle, which keeps their index small
 PARTITIONS_PER_WORKER = 16
 MOST_PARTITIONS_PER_WAVE = 2048
 
@@ -86,7 +87,9 @@ def plan_waves(cut: Cut, pending: Array, site: Site) -> Iterator[Array]:
     waves = -(-total // max(site.wave_bytes, 1))
     wave_bytes = min(site.wave_bytes, total // max(waves, 1) + int(sizes.max(initial=0)))
     # A cutting task divides its memory among the wave's partitions, a block for each.
-    blocks = max(min(site.workspace, MOST_CUTTING_BYTES) // GOOD_BLOCK_BYTES, 1)
+    cutting = min(site.workspace, MOST_CUTTING_BYTES)
+    blocks = max(cutting // GOOD_BLOCK_BYTES, 1)
+    most_bundles = site.workspace * site.workers // BUNDLE_SHARE
     most = min(partition_bytes(site), max(CACHED_PARTITION_BYTES, wave_bytes // blocks))
     if site.workers > 1:
         most = min(
@@ -103,7 +106,10 @@ def plan_waves(cut: Cut, pending: Array, site: Site) -> Iterator[Array]:
             stop = min(start + site.items_per_partition, len(sizes))
         else:
             stop = reach(start, min(most, wave_bytes))
-        full = ends[stop] - ends[edges[0]] > wave_bytes or len(edges) > MOST_PARTITIONS_PER_WAVE
+        size = int(ends[stop] - ends[edges[0]])
+        # Each time that a cutting task's memory fills, every partition gets one more bundle.
+        bundles = size // cutting * len(edges)
+        full = size > wave_bytes or bundles > most_bundles or len(edges) > MOST_PARTITIONS_PER_WAVE
         if full and len(edges) > 1:
             yield np.array(edges)
             edges = [start]

@@ -17,7 +17,7 @@ from tallytree.ptree.counting import flatten
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.nodes import DECODING_CELLS, DROPPED, PADDING, REQUIRED, decoded, recode
 from tallytree.ptree.planning import add_up
-from tallytree.ptree.sorting import rank_rows, write_trees
+from tallytree.ptree.sorting import rank_rows, write_tree
 from tallytree.ptree.survey import item_supports
 from tallytree.resources.run import Run
 from tallytree.resources.site import Site
@@ -102,11 +102,7 @@ def build_segments(
 def segment(lengths: Array, codes: Array, ranks: Array, width: int) -> Sequence[Array]:
     """The block of one P-tree, from rows whose items are still local codes."""
     offsets, items = rank_rows(lengths, codes, ranks)
-    return write_trees(Itemsets(offsets, items, np.broadcast_to(np.int64(1), len(lengths))), width)
-
-
-def as_block(tree: Array) -> Sequence[Array]:
-    return [np.zeros(1, np.int64), np.array([0, len(tree) - PADDING]), tree]
+    return [write_tree(Itemsets(offsets, items, np.broadcast_to(np.int64(1), len(lengths))), width)]
 
 
 def select_rows(trees: Trees, required: Array, folder: Path | None) -> tuple[list[FileRef], int]:
@@ -119,7 +115,7 @@ def select_rows(trees: Trees, required: Array, folder: Path | None) -> tuple[lis
             selected, weight = recode(tree, codes, trees.width)
             total += weight
             if folder and len(selected) > PADDING:
-                refs.append(file.put(as_block(selected)))
+                refs.append(file.put([selected]))
     return refs, total
 
 

@@ -132,12 +132,8 @@ def _preorder(offsets: int64_t[::1], items: uint32_t[::1], width: int) -> Any:
     return order
 
 
-def write_trees(rows: Itemsets, width: int, keyed: cython.bint = False) -> tuple[Any, Any, Any]:
-    """Merge weighted rows into P-trees; STRIDE spare items must follow the last row.
-
-    With `keyed`, a row's first item only says which tree it goes to. Returns the keys, the
-    offsets of their trees, and the padded cells.
-    """
+def write_tree(rows: Itemsets, width: int) -> Any:
+    """Merge weighted rows into the padded cells of a P-tree. STRIDE spare items follow the rows."""
     if rows.counts.sum() >> 32:
         raise OverflowError("the rows of one segment must weigh less than 2**32")
     offsets: int64_t[::1] = rows.offsets
@@ -147,22 +143,16 @@ def write_trees(rows: Itemsets, width: int, keyed: cython.bint = False) -> tuple
     span: int64_t = item_span(width)
     cells = np.empty(items.shape[0] * span + order.shape[0] * LONG_HEADER + PADDING, np.uint16)
     target: uint16_t[::1] = cells
-    directory = np.zeros((2, (width if keyed else 1) + 1), np.int64)
-    trees: int64_t[:, ::1] = directory
     with cython.nogil:
         out: U16s = cython.address(target[0])
         node = out
-        previous: U32s = cython.address(items[0]) + keyed
-        made, previous_length, shared, weight = 0, 0, 0, 0
+        previous: U32s = cython.address(items[0])
+        previous_length, shared, weight = 0, 0, 0
         for turn in range(order.shape[0]):
-            row: U32s = cython.address(items[offsets[order[turn]]]) + keyed
-            length = offsets[order[turn] + 1] - offsets[order[turn]] - keyed
-            if length <= 0:
+            row: U32s = cython.address(items[offsets[order[turn]]])
+            length = offsets[order[turn] + 1] - offsets[order[turn]]
+            if not length:
                 continue
-            key: int64_t = (row - 1)[0] if keyed else 0
-            if not made or (keyed and key != trees[0, made - 1]):
-                trees[0, made] = key
-                made, previous_length = made + 1, 0
             common = 0
             while common < min(length, previous_length) and row[common] == previous[common]:
                 common += 1
@@ -170,8 +160,7 @@ def write_trees(rows: Itemsets, width: int, keyed: cython.bint = False) -> tuple
                 node, shared, weight = out, common, 0
             weight += weights[order[turn]]
             out = write_node(node, row, shared, length, weight, span)
-            trees[1, made] = out - cython.address(target[0])
             previous, previous_length = row, length
-    used = trees[1, made]
+    used = out - cython.address(target[0])
     cells[used : used + PADDING] = 0
-    return directory[0, :made], directory[1, : made + 1], cells[: used + PADDING]
+    return cells[: used + PADDING]

@@ -32,6 +32,7 @@ class Executor(Protocol):
         """Yield task(*call) for each call, drawing a call only when a worker is free for it.
 
         At most `workers` calls, plus the one being drawn and the result last yielded, are alive.
+        Without `ordered`, one more waits its turn.
         Closing the generator stops the tasks that are still running.
         """
 
@@ -76,7 +77,9 @@ class Threads:
         with ThreadPoolExecutor(workers, "tallytree", setattr, (_thread, "stop", stop)) as pool:
             try:
                 for call in calls:
-                    finished = [next_done().result()] if len(running) == workers else []
+                    # Where order does not matter, a call waits in the queue for the next worker.
+                    full = len(running) == workers + (not ordered)
+                    finished = [next_done().result()] if full else []
                     running.append(pool.submit(task, *call))
                     del call
                     while finished:

@@ -7,17 +7,18 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import lmdb
 import numpy as np
 
-from tallytree.blocks.files import Array, cannot_write, damaged, pack, unpack
+from tallytree.blocks.files import Array, cannot_write, damaged, packed, unpack
 from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
 VISIT_BYTES = 128 * KIB
-MAPPED_BYTES = MIB
+MAPPED_BYTES = MIB // 2
+MOST_BLOCKS_PER_READ = 8
 
 
 class Environment:
@@ -42,54 +43,70 @@ class Environment:
             )
         except lmdb.Error as error:
             raise damaged(path) if readonly else cannot_write(path, _reason(error)) from None
+        self._file = open(path, "rb", 0)  # noqa: SIM115
         info = self._lmdb.info()
         self._map_size: int = info["map_size"]
         self._page_size: int = self._lmdb.stat()["psize"]
         self._length = (info["last_pgno"] + 1) * self._page_size
 
-    def put(self, blocks: dict[bytes, Sequence[Array]]) -> list[int]:
+    def put(self, blocks: dict[int, Sequence[Array]]) -> list[int]:
         """Write the blocks in one transaction, which waits in memory until its end. Their sizes."""
-        values = {key: b"".join(pack(arrays)) for key, arrays in blocks.items()}
-        sizes = [len(value) for value in values.values()]
-        with self._visit(0):
+        values = [(key.to_bytes(8), packed(arrays)) for key, arrays in blocks.items()]
+        sizes = [len(value) for _, value in values]
+        with self._visit(VISIT_BYTES // 2):
             needed = self._length + sum(sizes) + 2 * self._page_size * len(sizes) + MIB
             try:
                 if needed > self._map_size:
                     self._map_size = -(-needed * 5 // 4 // MIB) * MIB
                     self._lmdb.set_mapsize(self._map_size)
                 with self._lmdb.begin(write=True) as transaction:
-                    while values:
-                        transaction.put(*values.popitem())
+                    transaction.cursor().putmulti(values)
             except lmdb.Error as error:
                 raise cannot_write(self.path, _reason(error)) from None
-            self._length = os.stat(self.path).st_size
+            self._length = (self._lmdb.info()["last_pgno"] + 1) * self._page_size
         return sizes
 
-    def get(self, key: bytes, size: int) -> list[Array]:
-        with self._visit(size):
+    def get(self, keys: Sequence[int], size: int) -> list[Array]:
+        """The arrays of these blocks, which must come to `size` bytes."""
+        blocks, left = [], size
+        with self._visit(size + VISIT_BYTES * len(keys)):
             try:
                 with self._lmdb.begin(buffers=True) as transaction:
-                    value = transaction.get(key, b"")
-                    block = np.array(np.frombuffer(value if len(value) == size else b"", np.uint8))
+                    for key in keys:
+                        value = transaction.get(key.to_bytes(8), b"")
+                        if (left := left - len(value)) >= 0:
+                            blocks.append(np.frombuffer(bytearray(value), np.uint8))
             except lmdb.Error:
                 raise damaged(self.path) from None
-        return unpack(block, self.path)
+        if left:
+            raise damaged(self.path)
+        return [array for block in blocks for array in unpack(block, self.path)]
 
     def close(self) -> None:
         with self._lock:
             self._lmdb.close()
+            self._file.close()
 
     @contextmanager
     def _visit(self, size: int) -> Iterator[None]:
         with self._lock:
             # Reading past the end of a mapped file would kill the process.
-            if not self.path.exists() or self.path.stat().st_size < self._length:
+            if os.fstat(self._file.fileno()).st_size < self._length:
                 raise damaged(self.path)
             yield
-            self._mapped += size + VISIT_BYTES
+            self._mapped += size
             if self._mapped > MAPPED_BYTES:
                 self._lmdb.set_mapsize(self._map_size)  # maps the file afresh
                 self._mapped = 0
+
+
+class LmdbRef(NamedTuple):
+    environment: Environment
+    keys: Sequence[int]
+    size: int
+
+    def read(self) -> list[Array]:
+        return self.environment.get(self.keys, self.size)
 
 
 def _reason(error: Any) -> str:

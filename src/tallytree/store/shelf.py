@@ -14,8 +14,10 @@ from tallytree.blocks.files import Array, BlockFile, FileRef, Ref, cannot_write
 from tallytree.errors import LimitError
 from tallytree.resources.scratch import folder_bytes
 from tallytree.resources.site import Site
-from tallytree.store.environment import Environment
+from tallytree.store.environment import MOST_BLOCKS_PER_READ, Environment, LmdbRef
 from tallytree.units import format_bytes
+
+Places = Sequence[Sequence[int]]
 
 
 class Shelf(Protocol):
@@ -23,7 +25,8 @@ class Shelf(Protocol):
 
     def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]: ...
 
-    def ref(self, volume: int, position: int, size: int) -> Ref: ...
+    def refs(self, places: Places, most: int) -> list[Ref]:
+        """One reference may stand for several blocks, up to `most` bytes, and give all arrays."""
 
     def size(self) -> int:
         """The bytes that it takes on disk."""
@@ -52,15 +55,6 @@ def open_shelf(size: int, site: Site) -> Iterator[Shelf]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-class LmdbRef(NamedTuple):
-    environment: Environment
-    key: bytes
-    size: int
-
-    def read(self) -> list[Array]:
-        return self.environment.get(self.key, self.size)
-
-
 class LmdbShelf:
     """An environment of its own, because deleting keys gives no disk space back."""
 
@@ -70,12 +64,20 @@ class LmdbShelf:
 
     def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]:
         serials = [next(self._serials) for _ in blocks]
-        keys = (serial.to_bytes(8) for serial in serials)
-        sizes = self._environment.put(dict(zip(keys, blocks, strict=True)))
+        sizes = self._environment.put(dict(zip(serials, blocks, strict=True)))
         return [(0, serial, size) for serial, size in zip(serials, sizes, strict=True)]
 
-    def ref(self, volume: int, position: int, size: int) -> Ref:
-        return LmdbRef(self._environment, position.to_bytes(8), size)
+    def refs(self, places: Places, most: int) -> list[Ref]:
+        refs: list[Ref] = []
+        keys: list[int] = []
+        total = 0
+        for _, serial, size in places:
+            if keys and (total + size > most or len(keys) == MOST_BLOCKS_PER_READ):
+                refs.append(LmdbRef(self._environment, keys, total))
+                keys, total = [], 0
+            keys.append(serial)
+            total += size
+        return [*refs, LmdbRef(self._environment, keys, total)] if keys else refs
 
     def size(self) -> int:
         return self._environment.path.stat().st_size
@@ -93,8 +95,8 @@ class FileShelf(NamedTuple):
         with BlockFile(self.folder) as file:
             return [(file.number, *file.put(block)[1:]) for block in blocks]
 
-    def ref(self, volume: int, position: int, size: int) -> Ref:
-        return FileRef(BlockFile.path_of(self.folder, volume), position, size)
+    def refs(self, places: Places, most: int) -> list[Ref]:
+        return [FileRef(BlockFile.path_of(self.folder, file), *rest) for file, *rest in places]
 
     def size(self) -> int:
         return folder_bytes(self.folder)

@@ -140,7 +140,8 @@ def grow_branches(
                     counter.touched[counter.touches] = other
                     counter.touches += pairs[at, other] != 0
             else:
-                count_rows(cython.address(counter), cython.address(rows))
+                span = root.width if search.condensed else first + at
+                count_rows(cython.address(counter), cython.address(rows), span)
             grow_child(
                 search,
                 cython.address(root),

@@ -45,6 +45,23 @@ def grow_by_masks(
 
 @cython.cfunc
 @cython.nogil
+def grow_by_narrow_masks(
+    search: Search, node: cython.pointer[Node], cells: U32s, count: int64_t
+) -> cython.int:
+    """For rows that already are a 32-bit mask and a weight each."""
+    used = search.used
+    masks = cython.cast(U64s, search.take(16 * count))
+    weights = cython.cast(I64s, masks + count)
+    for at in range(count):
+        masks[at], weights[at] = cells[2 * at], cells[2 * at + 1]
+    search.spend(count)
+    grow(search, node, masks, weights, count)
+    search.used = used
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
 def merge_equal(search: Search, masks: U64s, weights: I64s, count: int64_t) -> int64_t:
     """Merge equal rows and drop those of one item, in place. Returns how many are left."""
     used, bits = search.used, 4

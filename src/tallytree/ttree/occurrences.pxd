@@ -9,4 +9,4 @@ cdef int grow_child(
     Search search, Node* parent, int64_t item, Counter* counter, Rows* rows, U32s picks,
     int64_t picked, Descend descend
 ) except? -1 nogil
-cdef void count_rows(Counter* counter, Rows* rows) noexcept nogil
+cdef void count_rows(Counter* counter, Rows* rows, int64_t width) noexcept nogil

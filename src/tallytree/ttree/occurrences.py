@@ -47,11 +47,25 @@ def count_row(counter: cython.pointer[Counter], row: U32s, length: int64_t) -> c
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def count_rows(counter: cython.pointer[Counter], rows: cython.pointer[Rows]) -> cython.void:
-    row = rows.cells
-    while row < rows.cells + rows.size:
-        count_row(counter, row, row[0])
-        row += ROW_HEAD + row[0]
+def count_rows(
+    counter: cython.pointer[Counter], rows: cython.pointer[Rows], width: int64_t
+) -> cython.void:
+    """Rows over `width` items. Where they are many, noting the touched items costs too much."""
+    row, end, counts = rows.cells, rows.cells + rows.size, counter.counts
+    if rows.size < 2 * width:
+        while row < end:
+            count_row(counter, row, row[0])
+            row += ROW_HEAD + row[0]
+        return
+    while row < end:
+        length: int64_t = row[0]
+        weight: int64_t = row[1]
+        for k in range(length):
+            counts[row[ROW_HEAD + k]] += weight
+        row += ROW_HEAD + length
+    for k in range(width):
+        counter.touched[counter.touches] = k
+        counter.touches += counts[k] != 0
 
 
 @cython.cfunc
@@ -109,10 +123,24 @@ def copy_row(
     out = target.cells + target.size
     weight = row[1]
     kept: int64_t = 0
-    for k in range(length):
+    k: int64_t = 0
+    while k + 4 <= length:  # loads first: a load waits for the address of every store before it
+        items = row + ROW_HEAD + k
+        a, b, c, d = codes[items[0]], codes[items[1]], codes[items[2]], codes[items[3]]
+        out[ROW_HEAD + kept] = a - 1
+        kept += a != 0
+        out[ROW_HEAD + kept] = b - 1
+        kept += b != 0
+        out[ROW_HEAD + kept] = c - 1
+        kept += c != 0
+        out[ROW_HEAD + kept] = d - 1
+        kept += d != 0
+        k += 4
+    while k < length:
         code = codes[row[ROW_HEAD + k]]
         out[ROW_HEAD + kept] = code - 1
         kept += code != 0
+        k += 1
     out[0], out[1] = kept, weight
     useful: int64_t = (kept > 1) & (out[ROW_HEAD] < open)
     target.size += (ROW_HEAD + kept) * useful

@@ -11,12 +11,16 @@ from cython.cimports.libc.string import memset
 from cython.cimports.tallytree.blocks.pointers import U32s
 from cython.cimports.tallytree.ptree.counting import add_pairs
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
-from cython.cimports.tallytree.ttree.node import Node, Rows
-from cython.cimports.tallytree.ttree.search import Descend, Search
+from cython.cimports.tallytree.ttree.masks import grow_by_narrow_masks
+from cython.cimports.tallytree.ttree.node import BY_COST, Node, Rows
+from cython.cimports.tallytree.ttree.search import Descend, Search, sort_by_count
 
 from tallytree.errors import require_compiled
 
 require_compiled(cython.compiled, __name__)
+
+# A child of up to 32 items gets each row as a mask and a weight.
+NARROW = cython.declare(int64_t, -1)
 
 
 @cython.cfunc
@@ -32,7 +36,8 @@ def plan_child(
 ) -> cython.int:
     """Fill `child` from its line of counts. If it needs rows, make room and turn the line to codes.
 
-    A code is one more than the position that the item will have once the child has settled.
+    A code is one more than the position that the item will have once the child has settled, or for
+    a narrow child the bit at that position. `rows.count` is NARROW, or else the open items.
     """
     span = node.width if search.condensed else item
     min_count: uint32_t = min(search.min_count, node.support)
@@ -41,7 +46,7 @@ def plan_child(
         width += line[k] >= min_count
     search.reserve(child, width)
     child.support, child.width, child.open = node.counts[item], width, 0
-    rows.cells, rows.size, rows.count = cython.NULL, 0, 0
+    rows.cells, rows.size, rows.count = cython.NULL, 0, NARROW
     if not width:
         return 0
     width = 0
@@ -62,15 +67,19 @@ def plan_child(
             witnessed = True
     if witnessed or not search.needs_rows(kept_open, kept, 1):
         return 0
+    narrow: cython.bint = kept <= 32 and not search.condensed and search.strategy == BY_COST
+    if narrow:
+        sort_by_count(child)
     memset(line, 0, 4 * span)
     kept = 0
     for k in range(width):
         if child.counts[k] < child.support:
+            line[child.slots[k]] = cython.cast(uint32_t, 1) << kept if narrow else kept + 1
             kept += 1
-            line[child.slots[k]] = kept
-    cells += ROW_HEAD * min(cells // 2, child.support, most_rows)
+    most_rows = min(cells // 2, child.support, most_rows)
+    cells = 2 * most_rows if narrow else cells + ROW_HEAD * most_rows
     rows.cells = cython.cast(U32s, search.take(4 * (cells + ROW_HEAD + 2)))
-    rows.count = kept_open  # until `deliver` has finished
+    rows.count = NARROW if narrow else kept_open
     return 0
 
 
@@ -96,6 +105,13 @@ def deliver(
             if not out:
                 continue
             line = matrix + item * width
+            if children[item].count == NARROW:
+                mask: uint32_t = 0
+                for k in range(j):
+                    mask |= line[items[k]]
+                out[0], out[1] = mask, weight
+                ends[item] = out + 2 * (mask & (mask - 1) != 0)
+                continue
             kept: int64_t = 0
             for k in range(length if tails else j):
                 code = line[items[k]]
@@ -153,7 +169,13 @@ def grow_by_pairs(
             if node.counts[j] < search.min_count:
                 continue
             search.enter(node.names[j])
-            if search.settle(children + j):
+            if not search.settle(children + j):
+                pass
+            elif tables[j].count == NARROW:
+                grow_by_narrow_masks(
+                    search, children + j, tables[j].cells, (ends[j] - tables[j].cells) // 2
+                )
+            else:
                 tables[j].size, tables[j].count = ends[j] - tables[j].cells, 0
                 row = tables[j].cells
                 while row < ends[j]:

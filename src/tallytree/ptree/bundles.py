@@ -1,0 +1,49 @@
+# cython: infer_types=True
+# mypy: disable-error-code="valid-type"
+"""A bundle is a partition's block: P-trees end to end, each behind its leading item and size."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.stdint import int64_t, uint16_t, uint32_t
+from cython.cimports.libc.string import memcpy
+from cython.cimports.tallytree.ptree.layout import TREE_HEAD
+
+from tallytree.errors import require_compiled
+
+require_compiled(cython.compiled, __name__)
+
+
+def unbundle(
+    bundle: cython.const[uint16_t][::1],
+    first: int64_t,
+    filled: int64_t[::1],
+    ends: cython.const[int64_t][::1],
+    space: uint16_t[::1],
+) -> None:
+    """Copy each tree of item first + i to space[filled[i]:], and advance filled[i] past it.
+
+    Nothing is written past ends[i]. It keeps the GIL, because handing that over takes longer.
+    """
+    head = cython.declare(uint32_t[2])
+    at: int64_t = 0
+    while at < bundle.shape[0]:
+        memcpy(head, cython.address(bundle[at]), 2 * TREE_HEAD)
+        slot: int64_t = head[0] - first
+        size: int64_t = head[1]
+        at += TREE_HEAD
+        if 0 <= slot < filled.shape[0]:
+            if filled[slot] + size <= ends[slot]:
+                memcpy(cython.address(space[filled[slot]]), cython.address(bundle[at]), 2 * size)
+            filled[slot] += size
+        at += size
+
+
+def trees_of(item: int, bundles: list[Any], padding: int) -> Any:
+    """One leading item's trees, end to end and padded."""
+    space = np.zeros(sum(map(len, bundles)) + padding, np.uint16)
+    filled, ends = np.array([[0], [len(space)]])
+    for bundle in bundles:
+        unbundle(bundle, item, filled, ends, space)
+    return space[: filled[0] + padding]
