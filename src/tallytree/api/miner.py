@@ -67,7 +67,7 @@ class Miner:
 
     def codes(self, items: Sequence[Hashable], planted: Planted) -> Array:
         """The items' positions in the labels, or -1 for those that are not frequent."""
-        return np.unique(planted.codes(item_keys(items, self.dataset)))
+        return np.array(sorted(set(planted.codes(item_keys(items, self.dataset)))), np.int64)
 
     def counted_supports(self, planted: Planted) -> Supports:
         from tallytree.rules.supports import CountedSupports

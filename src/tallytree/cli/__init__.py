@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -23,7 +24,14 @@ class Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return import_module(f"tallytree.cli.{name}").command if name in COMMANDS else None
+        if name not in COMMANDS:
+            return None
+        # Imports make no garbage, and searching them for it would slow both start and exit.
+        gc.disable()
+        module = import_module(f"tallytree.cli.{name}")
+        gc.freeze()
+        gc.enable()
+        return module.command
 
     def invoke(self, ctx: click.Context) -> None:
         try:

@@ -64,14 +64,15 @@ def write_sieved(
     at: U16s, path: U16s, common: int64_t, length: int64_t, weight: int64_t, partners: U8s
 ) -> U16s:
     """Write a node for the partners on the path. Returns its end, or `at` if it is left out."""
-    shared: int64_t = 0
     kept: int64_t = 0
+    added: int64_t = 0
     for k in range(length):
         item = path[k]
-        at[1 + kept - shared] = item
-        kept += partners[item]
-        shared = kept if k < common else shared
-    added = kept - shared
+        partner: int64_t = partners[item]
+        at[1 + added] = item
+        kept += partner
+        added += partner & (common - 1 - k) >> 63
+    shared = kept - added
     if kept >= SHORT_LENGTH or weight >= SHORT_WEIGHT:
         header = cython.declare(uint16_t[7])
         size = write_header(header, shared, added, weight) - header

@@ -11,12 +11,11 @@ from tallytree.blocks.files import Array
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.partitions import MOST_CUTTING_BYTES, Wave
 from tallytree.ptree.survey import cut_bounds, pair_supports
-from tallytree.resources.site import Site
+from tallytree.resources.site import BYTES_PER_PAIR, Site
 from tallytree.units import KIB, MIB
 
 # The sieve pays only if the frequent pairs are less than this part of all.
 SIEVE_BELOW = 0.7
-BYTES_PER_PAIR = 5  # its support, and whether it is frequent
 ITEM_BYTES = 256  # stands for the work that even an item without a tree takes
 CACHED_PARTITION_BYTES = 2 * MIB
 LEAST_PARTITION_BYTES = 16 * KIB
@@ -77,7 +76,7 @@ def expected_frequent_share(forest: Forest, min_count: int) -> float:
 
 def partition_bytes(site: Site) -> int:
     """The most that a task loads at once: trees grow some threefold when decoded."""
-    return site.workspace // 5
+    return site.workspace // 4
 
 
 def plan_waves(cut: Cut, pending: Array, site: Site) -> Iterator[Array]:

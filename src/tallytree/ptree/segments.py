@@ -63,6 +63,7 @@ def build_ptrees(chunks: Sequence[SpooledChunk], ranking: Ranking, run: Run) -> 
     with (
         run.progress.stage("sort", len(chunks)) as advance,
         run.budget.share(least, held + needed, "sorting the rows") as share,
+        run.budget.recycling(share),
     ):
         most_rows = run.resources.segment_rows
         calls = ((chunk, ranking, most_rows, share.each - held, folder) for chunk in chunks)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import importlib
 import mmap
 import resource
@@ -18,12 +17,13 @@ import psutil
 from numpy.typing import NDArray
 
 from tallytree.errors import BudgetError, InputError
+from tallytree.resources.heap import keep_freed, trim_heap
 from tallytree.units import MIB, format_bytes
 
 LEAST_PROCESS_BYTES = 48 * MIB
-LEAST_WORKING_BYTES = 8 * MIB
+LEAST_WORKING_BYTES = 9 * MIB // 2
 # For what no stage plans: Python objects, code paged in, the allocator's free lists.
-SLACK_BYTES = 5 * MIB
+SLACK_BYTES = 4 * MIB
 SLACK_SHARE = 32
 THREAD_BYTES = MIB // 2
 
@@ -43,7 +43,10 @@ class Budget:
         self.workers = workers
         self._held = resident_bytes() if whole_process else 0
         self._least = LEAST_PROCESS_BYTES if whole_process else 0
+        self._owns_heap = whole_process
         self.require(LEAST_WORKING_BYTES, "this run")
+        if whole_process:
+            keep_freed()
 
     @property
     def free(self) -> int:
@@ -90,6 +93,17 @@ class Budget:
         with self.reserve(workers * (each + THREAD_BYTES), purpose):
             yield Share(workers, each)
 
+    @contextmanager
+    def recycling(self, share: Share) -> Iterator[None]:
+        """For tasks that take and free like arrays over and over: fresh pages are slow."""
+        if self._owns_heap:
+            keep_freed(share.workers * share.each)
+        try:
+            yield
+        finally:
+            if self._owns_heap:
+                keep_freed()
+
     def load(self, module: str, extra: str) -> ModuleType:
         """Import an optional library, and charge the memory that it takes."""
         before = resident_bytes()
@@ -111,12 +125,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
 def arena(size: int) -> NDArray[np.uint8]:
     """Zeroed bytes that become resident only when touched, and leave as soon as dropped."""
     return np.frombuffer(mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE), np.uint8)
-
-
-def trim_heap() -> None:
-    """glibc keeps freed memory for each thread, where the next stage could not use it."""
-    with suppress(AttributeError):
-        ctypes.CDLL(None).malloc_trim(0)
 
 
 def resident_bytes() -> int:

@@ -16,6 +16,7 @@ from tallytree.resources.budget import arena
 from tallytree.resources.workers import Executor, Result
 from tallytree.units import MIB
 
+BYTES_PER_PAIR = 5  # its support, and whether it is frequent
 _thread = threading.local()
 
 
@@ -83,17 +84,18 @@ class TaskBytes(NamedTuple):
     least: int
     good: int  # below this, one more worker does not pay
     most: int
+    pairs: int  # for all of its pair counts
 
     def divide(self, each: int) -> tuple[int, int]:
         """The workspace, and the spare bytes for pair counts."""
-        spare = (each - self.least) // 5
+        spare = min((each - self.least) // 5, self.pairs)
         return (each - self.buffers - spare) // 64 * 64, spare
 
 
 def task_bytes(width: int, largest_block: int) -> TaskBytes:
     buffers = 2 * MIB + 3 * largest_block + 64 * width
     least = buffers + MIB + 64 * width
-    return TaskBytes(buffers, least, least + 3 * MIB, least + 320 * MIB)
+    return TaskBytes(buffers, least, least + 3 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2)
 
 
 def workspace(size: int) -> NDArray[np.uint8]:

@@ -87,7 +87,7 @@ class PairSpill:
         self.flush()
         run = self._run
         with Buckets(run.scratch) as heavy:
-            with run.budget.share(each, each, purpose) as share:
+            with run.budget.share(each, each, purpose) as share, run.budget.recycling(share):
                 calls = ((group, task, each, heavy, (group[0],)) for group in self._groups(each))
                 with closing(run.threads.map(self._work, calls, share.workers)) as done:
                     yield from chain.from_iterable(done)

@@ -113,7 +113,7 @@ def parse_files(texts: Sequence[Text], spooler: Spooler) -> None:
     while waiting:
         size = spooler.block_bytes()
         each = size * WORKING_FACTOR + max(text.decoder_bytes for text in waiting)
-        with run.budget.share(each, each, PURPOSE) as share:
+        with run.budget.share(each, each, PURPOSE) as share, run.budget.recycling(share):
             slots = executor.slots(share.workers)
             ranges = deque[tuple[Text, int, int | None]]()
             calls = _calls(list(waiting), ranges, spooler.folder, size)
@@ -181,6 +181,7 @@ def parse_stream(stream: Stream, text: Text, spooler: Spooler, stop: float = flo
             with (
                 run.budget.reserve(3 * size, PURPOSE),  # for the block that is being cut
                 run.budget.share(each, each, PURPOSE) as share,
+                run.budget.recycling(share),
                 closing(run.threads.map(parse_one, calls(size), share.workers)) as results,
             ):
                 for parsed in results:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import shutil
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -17,7 +18,7 @@ from tallytree.resources.site import Site
 from tallytree.store.environment import MOST_BLOCKS_PER_READ, Environment, LmdbRef
 from tallytree.units import format_bytes
 
-Places = Sequence[Sequence[int]]
+Places = Sequence[list[int]]
 
 
 class Shelf(Protocol):
@@ -49,41 +50,54 @@ def open_shelf(size: int, site: Site) -> Iterator[Shelf]:
     except OSError as error:
         raise cannot_write(folder, error.strerror) from None
     try:
-        with closing(FileShelf(folder) if site.shared else LmdbShelf(folder)) as shelf:
+        with closing(FileShelf(folder) if site.shared else LmdbShelf(folder, site.workers)) as shelf:
             yield shelf
     finally:
         shutil.rmtree(folder, ignore_errors=True)
 
 
 class LmdbShelf:
-    """An environment of its own, because deleting keys gives no disk space back."""
+    """Environments of its own, because deleting keys gives no disk space back.
 
-    def __init__(self, folder: Path) -> None:
-        self._environment = Environment(folder / "partitions.mdb")
-        self._serials = itertools.count()
+    An environment has one writer at a time, so there is one volume for each worker.
+    """
+
+    def __init__(self, folder: Path, workers: int) -> None:
+        self._folder, self._workers = folder, workers
+        self._volumes: dict[int, Environment] = {}
+        self._serials, self._turns = itertools.count(), itertools.count()
+        self._thread, self._lock = threading.local(), threading.Lock()
 
     def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]:
+        with self._lock:
+            if not hasattr(self._thread, "volume"):
+                self._thread.volume = next(self._turns) % self._workers
+            if (volume := self._thread.volume) not in self._volumes:
+                self._volumes[volume] = Environment(self._folder / f"partitions-{volume}.mdb")
         serials = [next(self._serials) for _ in blocks]
-        sizes = self._environment.put(dict(zip(serials, blocks, strict=True)))
-        return [(0, serial, size) for serial, size in zip(serials, sizes, strict=True)]
+        sizes = self._volumes[volume].put(dict(zip(serials, blocks, strict=True)))
+        return [(volume, serial, size) for serial, size in zip(serials, sizes, strict=True)]
 
     def refs(self, places: Places, most: int) -> list[Ref]:
         refs: list[Ref] = []
-        keys: list[int] = []
-        total = 0
-        for _, serial, size in places:
-            if keys and (total + size > most or len(keys) == MOST_BLOCKS_PER_READ):
-                refs.append(LmdbRef(self._environment, keys, total))
-                keys, total = [], 0
-            keys.append(serial)
-            total += size
-        return [*refs, LmdbRef(self._environment, keys, total)] if keys else refs
+        for volume, own in itertools.groupby(sorted(places), key=lambda place: place[0]):
+            keys: list[int] = []
+            total = 0
+            for _, serial, size in own:
+                if keys and (total + size > most or len(keys) == MOST_BLOCKS_PER_READ):
+                    refs.append(LmdbRef(self._volumes[volume], keys, total))
+                    keys, total = [], 0
+                keys.append(serial)
+                total += size
+            refs.append(LmdbRef(self._volumes[volume], keys, total))
+        return refs
 
     def size(self) -> int:
-        return self._environment.path.stat().st_size
+        return folder_bytes(self._folder)
 
     def close(self) -> None:
-        self._environment.close()
+        for environment in self._volumes.values():
+            environment.close()
 
 
 class FileShelf(NamedTuple):

@@ -127,7 +127,7 @@ def grow_branches(
             cursor.at = cython.cast(U16s, cython.address(trees[offsets[at]]))
             cursor.end = cursor.at + offsets[at + 1] - offsets[at]
             rows.cells = cython.cast(U32s, search.arena + used)
-            room = min((search.capacity - used) * 5 // 32, 1 << 30)
+            room = min((search.capacity - used) * 3 // 16, 1 << 30)
             rows.size = decode_rows(cython.address(cursor), rows.cells, room)
             if cursor.at < cursor.end:
                 continue

@@ -17,7 +17,6 @@ from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.nodes import PADDING
 from tallytree.ptree.partitions import Partition, cut_partitions, load_trees
 from tallytree.ptree.planning import (
-    BYTES_PER_PAIR,
     ITEM_BYTES,
     add_up,
     choose_cut,
@@ -26,7 +25,7 @@ from tallytree.ptree.planning import (
     wave_of,
 )
 from tallytree.ptree.survey import item_supports
-from tallytree.resources.site import Site, workspace
+from tallytree.resources.site import BYTES_PER_PAIR, Site, workspace
 from tallytree.store.shelf import open_shelf
 from tallytree.ttree.branches import FILLED_ARENA, grow_branches
 from tallytree.ttree.harvest import Goal, Harvest, Keeper

@@ -46,7 +46,7 @@ def plan_child(
         width += line[k] >= min_count
     search.reserve(child, width)
     child.support, child.width, child.open = node.counts[item], width, 0
-    rows.cells, rows.size, rows.count = cython.NULL, 0, NARROW
+    rows.cells, rows.size, rows.count = cython.NULL, 0, 0
     if not width:
         return 0
     width = 0
@@ -93,7 +93,10 @@ def deliver(
     ends: cython.pointer[U32s],
     children: cython.pointer[Rows],
 ) -> cython.int:
-    """Append each row to every child that has an end, if it keeps a pair with an open item."""
+    """Append each row to every child that has an end, if it keeps a pair with an open item.
+
+    Meanwhile a child's `size` counts its rows.
+    """
     row, end, tails = rows.cells, rows.cells + rows.size, search.condensed
     work: int64_t = 0
     while row < end:
@@ -105,13 +108,6 @@ def deliver(
             if not out:
                 continue
             line = matrix + item * width
-            if children[item].count == NARROW:
-                mask: uint32_t = 0
-                for k in range(j):
-                    mask |= line[items[k]]
-                out[0], out[1] = mask, weight
-                ends[item] = out + 2 * (mask & (mask - 1) != 0)
-                continue
             kept: int64_t = 0
             for k in range(length if tails else j):
                 code = line[items[k]]
@@ -122,6 +118,40 @@ def deliver(
             if tails:
                 useful &= out[ROW_HEAD] < children[item].count
             ends[item] = out + ((ROW_HEAD + kept) & -useful)
+            children[item].size += useful
+        row = items + length
+        work += length * length
+        if work > 1 << 22:
+            search.spend(work)
+            work = 0
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+def deliver_masks(
+    search: Search,
+    rows: cython.pointer[Rows],
+    lines: cython.pointer[U32s],
+    ends: cython.pointer[U32s],
+) -> cython.int:
+    """Append each row's mask and weight to every child with which it keeps two items.
+
+    The other children have a line of zeros, since testing for them would be mispredicted.
+    """
+    row, end = rows.cells, rows.cells + rows.size
+    work: int64_t = 0
+    while row < end:
+        length: int64_t = row[0]
+        weight, items = row[1], row + ROW_HEAD
+        for j in range(2, length):
+            item: int64_t = items[j]
+            line, out = lines[item], ends[item]
+            mask: uint32_t = 0
+            for k in range(j):
+                mask |= line[items[k]]
+            out[0], out[1] = mask, weight
+            ends[item] = out + 2 * (mask & (mask - 1) != 0)
         row = items + length
         work += length * length
         if work > 1 << 22:
@@ -150,38 +180,41 @@ def grow_by_pairs(
 
     children = cython.cast(cython.pointer[Node], search.take(width * cython.sizeof(Node)))
     tables = cython.cast(cython.pointer[Rows], search.take(width * cython.sizeof(Rows)))
-    ends = cython.cast(cython.pointer[U32s], search.take(width * cython.sizeof(U32s)))
+    ends = cython.cast(cython.pointer[U32s], search.take(3 * width * cython.sizeof(U32s)))
+    mask_ends, lines = ends + width, ends + 2 * width
+    zeros = cython.cast(U32s, search.take(4 * width + 8))
+    memset(zeros, 0, 4 * width)
     first: int64_t = 0
     used = search.used
     while first < node.open:  # as many children at once as fit in half of the arena
-        memset(ends, 0, width * cython.sizeof(U32s))
-        any_rows: cython.bint = False
-        last = first
+        for j in range(width):
+            ends[j], mask_ends[j], lines[j] = cython.NULL, zeros + width, zeros
+        narrow, wide, last = 0, 0, first
         while last < node.open and (last == first or 2 * search.used < search.capacity + used):
             line = matrix + last * width
-            plan_child(search, node, last, line, rows.count, children + last, tables + last)
-            ends[last] = tables[last].cells
-            any_rows = any_rows or ends[last] != cython.NULL
+            table = tables + last
+            plan_child(search, node, last, line, rows.count, children + last, table)
+            if table.count == NARROW:
+                mask_ends[last], lines[last], narrow = table.cells, line, narrow + 1
+            elif table.cells:
+                ends[last], wide = table.cells, wide + 1
             last += 1
-        if any_rows:
+        if narrow:
+            deliver_masks(search, rows, lines, mask_ends)
+        if wide:
             deliver(search, rows, matrix, width, ends, tables)
         for j in range(first, last):
             if node.counts[j] < search.min_count:
                 continue
             search.enter(node.names[j])
-            if not search.settle(children + j):
-                pass
-            elif tables[j].count == NARROW:
-                grow_by_narrow_masks(
-                    search, children + j, tables[j].cells, (ends[j] - tables[j].cells) // 2
-                )
-            else:
-                tables[j].size, tables[j].count = ends[j] - tables[j].cells, 0
-                row = tables[j].cells
-                while row < ends[j]:
-                    row += ROW_HEAD + row[0]
-                    tables[j].count += 1
-                descend(search, children + j, tables + j)
+            if search.settle(children + j):
+                table = tables + j
+                if table.count == NARROW:
+                    masks = (mask_ends[j] - table.cells) // 2
+                    grow_by_narrow_masks(search, children + j, table.cells, masks)
+                else:
+                    table.size, table.count = ends[j] - table.cells, table.size
+                    descend(search, children + j, table)
             search.leave(depth)
         first, search.used = last, used
     return 0

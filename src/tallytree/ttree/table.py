@@ -120,7 +120,7 @@ def grow_by_table(
     sum_supersets(supports, size)
     supports[0] = node.support
     candidates = cython.declare(cython.uchar[16])
-    for k in range(width):  # rows of one item have been left out, so these sums fall short
+    for k in range(min(width, 16)):  # rows of one item have been left out, so these sums fall short
         supports[1 << k], candidates[k] = node.counts[k], k
     search.spend(4 * size)
     if search.sizes_only:
