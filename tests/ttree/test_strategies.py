@@ -10,10 +10,13 @@ import tallytree
 from tallytree.ttree.search import STRATEGIES
 
 
+CUTS = [{"sieve": False}, {"sieve": True, "merge": False}, {"sieve": True, "merge": True}]
+
+
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@given(baskets("abcdefghij"), st.integers(1, 4), st.sampled_from(KINDS), st.booleans())
-def test_each_strategy_equals_brute_force(strategy, rows, min_count, kind, sieve):
-    with forced(strategy, sieve):
+@given(baskets("abcdefghij"), st.integers(1, 4), st.sampled_from(KINDS), st.sampled_from(CUTS))
+def test_each_strategy_equals_brute_force(strategy, rows, min_count, kind, cut):
+    with forced(strategy, **cut):
         assert mined(rows, min_count, kind=kind) == brute_force(rows, min_count, kind)
 
 
@@ -38,17 +41,44 @@ def test_each_strategy_on_wide_rows(strategy, kind, items):
             assert found.total == sum(2 <= len(itemset) <= 5 for itemset in expected)
 
 
+@pytest.mark.parametrize("cut", CUTS)
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("loaded_bytes", [None, 600])
+def test_each_cut_where_some_items_have_many_partners(cut, kind, loaded_bytes):
+    rows = wide_rows(5, 70, 10)
+    with forced(**cut, loaded_bytes=loaded_bytes):
+        assert mined(rows, 2, kind=kind) == brute_force(rows, 2, kind)
+
+
+@pytest.mark.parametrize("cut", CUTS)
+def test_each_cut_on_rows_too_long_for_a_short_header(cut):
+    rows = [range(90), range(10, 100), range(0, 100, 2)] * 9
+    closed = [range(10, 90), range(0, 90, 2), range(10, 100, 2)]
+    expected = {frozenset(row): 9 for row in rows} | {frozenset(row): 18 for row in closed}
+    with forced(**cut):
+        assert mined(rows, 2, kind="closed") == expected | {frozenset(range(10, 90, 2)): 27}
+
+
+def test_a_merging_table_that_fills_up_loses_nothing():
+    draw = random.Random(1)
+    rows = [draw.sample(range(30), 9) for _ in range(30_000)]
+    with forced(sieve=False):
+        expected = mined(rows, 200)
+    with forced(sieve=True, merge=True):
+        assert mined(rows, 200, memory="16M") == expected
+
+
 @settings(max_examples=40)
 @given(
     baskets(),
     st.integers(1, 3),
     st.sampled_from(KINDS),
     st.sampled_from([{"loaded_bytes": 1}, {"loaded_bytes": 40}, {"arena_bytes": 700}]),
-    st.booleans(),
+    st.sampled_from(CUTS),
     st.integers(1, 2),
 )
-def test_items_that_do_not_fit_are_partitioned_again(rows, min_count, kind, size, sieve, workers):
-    with forced(sieve=sieve, **size):
+def test_items_that_do_not_fit_are_partitioned_again(rows, min_count, kind, size, cut, workers):
+    with forced(**cut, **size):
         assert mined(rows, min_count, kind=kind, workers=workers) == brute_force(
             rows, min_count, kind
         )

@@ -4,7 +4,7 @@
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int64_t, uint32_t
+from cython.cimports.libc.stdint import int32_t, int64_t, uint32_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tallytree.blocks.pointers import U32s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
@@ -53,6 +53,24 @@ def count_pairs(cells: uint32_t[::1], matrix: uint32_t[:, ::1]) -> None:
         check_stop()
         with cython.nogil:
             row = add_pairs(row, end, cython.address(matrix[0, 0]), matrix.shape[1])
+
+
+def renumber(cells: uint32_t[::1], codes: cython.const[int32_t][::1]) -> int:
+    """Rename each item to its code in place, less those below 0. Returns the cells left."""
+    with cython.nogil:
+        row: U32s = cython.address(cells[0])
+        out, end = row, row + cells.shape[0]
+        while row < end:
+            length: int64_t = row[0]
+            weight = row[1]
+            kept: int64_t = 0
+            for k in range(length):
+                code = codes[row[ROW_HEAD + k]]
+                out[ROW_HEAD + kept] = code
+                kept += code >= 0
+            out[0], out[1] = kept, weight
+            row, out = row + ROW_HEAD + length, out + ROW_HEAD + kept
+    return out - cython.address(cells[0])
 
 
 def flatten(cells: uint32_t[::1]) -> Itemsets:

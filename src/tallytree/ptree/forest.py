@@ -26,6 +26,10 @@ class Trees(NamedTuple):
     leading: int | None = None  # whose trees to take, if the blocks are bundles
     codes: NDArray[np.int32] | None = None  # renames the stored items
 
+    @property
+    def stored_width(self) -> int:
+        return self.width if self.codes is None else len(self.codes)
+
     def read(self) -> Iterator[Array]:
         for ref in self.refs:
             check_stop()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from array import array
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,16 +9,21 @@ import numpy as np
 
 from tallytree.blocks.files import Array, Ref, damaged
 from tallytree.ptree.bundles import unbundle
-from tallytree.ptree.cutting import HEAD_CELLS, SPARE_CELLS, Cutter
+from tallytree.ptree.cutting import SPARE_CELLS, Cutter
 from tallytree.ptree.forest import Trees
-from tallytree.resources.site import Site, workspace
+from tallytree.ptree.merging import MOST_ITEMS, MOST_PARTNERS, Merger
+from tallytree.ptree.packing import PIECE_CELLS, Packer
+from tallytree.ptree.survey import piece_bytes, pieces_of_rows
+from tallytree.resources.site import Site, block_bytes, workspace
 from tallytree.resources.workers import check_stop
 from tallytree.store.shelf import Shelf
-from tallytree.units import KIB, MIB
+from tallytree.units import MIB
 
-BLOCK_BYTES = 256 * KIB  # a bundle, a write transaction and a read end after this many
 MOST_CUTTING_BYTES = 24 * MIB
-PIECE_CELLS = 112  # what the packer takes to list one piece, which counts against the space
+MOST_MERGING_BYTES = 3 * MIB
+# Merging is a pass of its own, which pays if it spares the walk this part of its work.
+MERGE_ABOVE = 0.6
+Cutting = Callable[[Trees, "Wave", Packer, Array], None]
 
 
 class Wave(NamedTuple):
@@ -51,15 +55,17 @@ def cut_partitions(
     work: float,
 ) -> Callable[[int], Partition]:
     """Cut the whole wave. Returns a function that gives a partition by its number."""
-    parts = trees.split(site.workers) if wave.wanted.any() else []
     cells = np.zeros(wave.edges[-1] - wave.edges[0], np.int64)
     places = [np.zeros((0, 4), np.int64)]
-    partners = None if wave.pairs is None else (wave.pairs > 0).view(np.uint8)
-    calls = ((part, wave._replace(pairs=partners), shelf, site.workspace) for part in parts)
-    for part_cells, part_places in site.map(cut_trees, calls):
+    calls = [
+        (cut, part, own, shelf, site.workspace)
+        for cut, own in _cuts(wave)
+        for part in trees.split(site.workers)
+    ]
+    for part_cells, part_places in site.map(cut_and_shelve, calls):
         cells += part_cells
         places.append(part_places)
-        advance(work / len(parts))
+        advance(work / len(calls))
     index = np.concatenate(places)
     places.clear()
     index = index[np.argsort(index[:, 0], kind="stable")]
@@ -70,17 +76,58 @@ def cut_partitions(
         return Partition(
             first,
             cells[first - wave.edges[0] : last - wave.edges[0]],
-            shelf.refs(own.tolist(), BLOCK_BYTES),
+            shelf.refs(own.tolist(), block_bytes(site.workspace)),
             None if wave.pairs is None else wave.pairs[first:last],
         )
 
     return partition
 
 
-def cut_trees(trees: Trees, wave: Wave, shelf: Shelf, size: int) -> tuple[Array, Array]:
+def _cuts(wave: Wave) -> Iterator[tuple[Cutting, Wave]]:
+    """Which items are cut by walking the trees, and which by merging masks."""
+    few = np.zeros_like(wave.wanted)
+    if wave.pairs is not None:
+        partners = np.count_nonzero(wave.pairs, axis=1)
+        work = wave.pairs.sum(axis=1, dtype=np.int64) * wave.wanted
+        wave = wave._replace(pairs=(wave.pairs > 0).view(np.uint8))
+        narrow = partners <= MOST_PARTNERS
+        if len(partners) <= MOST_ITEMS and work[narrow].sum() > MERGE_ABOVE * work.sum():
+            few = wave.wanted & narrow
+    for cut, wanted in ((walk_trees, wave.wanted & ~few), (merge_masks, few)):
+        if wanted.any():
+            yield cut, wave._replace(wanted=wanted)
+
+
+def cut_and_shelve(
+    cut: Cutting, trees: Trees, wave: Wave, shelf: Shelf, size: int
+) -> tuple[Array, Array]:
+    packer = Packer(wave.edges, shelf, block_bytes(size))
+    cut(trees, wave, packer, workspace(size)[:MOST_CUTTING_BYTES])
+    return packer.result()
+
+
+def merge_masks(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
+    # Sorting takes a copy of the keys, and the table is quicker where it stays in the cache.
+    table = space[piece_bytes(trees) :][: min(len(space) // 128 * 64, MOST_MERGING_BYTES)]
+    merger = Merger(wave.pairs, wave.wanted, wave.tails, table)
+    first, last = int(wave.edges[0]), int(wave.edges[-1])
+
+    def drain() -> None:
+        for cells, offsets in merger.drain():
+            packer.add(first, offsets[first : last + 1])
+            packer.flush(cells)
+
+    for rows in pieces_of_rows(trees, space):
+        at = 0
+        while (at := merger.add(rows, at)) < len(rows):
+            drain()
+    drain()
+
+
+def walk_trees(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
     """Gather the cuts of several segments in memory, so that blocks on the shelf are large."""
-    space = workspace(size)[:MOST_CUTTING_BYTES].view(np.uint16)
-    cutter, packer = Cutter(trees.width, wave.tails, wave.pairs), Packer(wave.edges, shelf)
+    space = space.view(np.uint16)
+    cutter = Cutter(trees.width, wave.tails, wave.pairs)
     first, last = int(wave.edges[0]), int(wave.edges[-1])
     used = 0
     for tree in trees.read():
@@ -104,65 +151,6 @@ def cut_trees(trees: Trees, wave: Wave, shelf: Shelf, size: int) -> tuple[Array,
                 packer.add(first + start, offsets)
                 used, start = int(offsets[-1]), stop
     packer.flush(space)
-    return packer.result()
-
-
-class Packer:
-    """Takes the cuts of segments, and shelves them in bundles that each belong to one partition."""
-
-    def __init__(self, edges: Array, shelf: Shelf) -> None:
-        self.waiting = 0
-        self._edges, self._shelf = edges, shelf
-        self._pieces: list[Array] = []  # partition, start and stop in the space
-        self._cells = np.zeros(edges[-1] - edges[0], np.int64)
-        self._places = array("q")
-
-    def add(self, first: int, offsets: Array) -> None:
-        """The tree of item first + i lies between offsets i and i + 1."""
-        sizes = np.diff(offsets)
-        self._cells[first - self._edges[0] :][: len(sizes)] += np.maximum(sizes - HEAD_CELLS, 0)
-        full = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], BLOCK_BYTES // 4))
-        breaks = np.sort(np.append(np.clip(self._edges - first, 0, len(sizes)), full))
-        numbers = np.searchsorted(self._edges, first + breaks[:-1], "right") - 1
-        pieces = np.column_stack([numbers, offsets[breaks[:-1]], offsets[breaks[1:]]])
-        self._pieces.append(pieces[pieces[:, 1] < pieces[:, 2]])
-        self.waiting += len(self._pieces[-1])
-
-    def flush(self, space: Array) -> None:
-        bundles: list[tuple[int, Array]] = []
-        held = 0
-        for number, bundle in self._bundles(space.data) if self.waiting else ():
-            bundles.append((number, bundle))
-            held += bundle.nbytes + 4 * KIB  # LMDB rounds up to whole pages
-            if held >= BLOCK_BYTES:
-                self._shelve(bundles)
-                held = 0
-        self._shelve(bundles)
-        self._pieces, self.waiting = [], 0
-
-    def result(self) -> tuple[Array, Array]:
-        """The cells of each item, and for each bundle its partition and its place."""
-        return self._cells, np.array(self._places, np.int64).reshape(-1, 4)
-
-    def _bundles(self, space: memoryview) -> Iterator[tuple[int, Array]]:
-        pieces = np.concatenate(self._pieces)
-        parts: list[memoryview] = []
-        current = cells = 0
-        for number, start, stop in pieces[np.argsort(pieces[:, 0], kind="stable")].tolist():
-            if parts and (number != current or 2 * (cells + stop - start) > BLOCK_BYTES):
-                yield current, np.frombuffer(b"".join(parts), np.uint16)
-                parts, cells = [], 0
-            parts.append(space[start:stop])
-            current, cells = number, cells + stop - start
-        yield current, np.frombuffer(b"".join(parts), np.uint16)
-
-    def _shelve(self, bundles: list[tuple[int, Array]]) -> None:
-        if bundles:
-            check_stop()
-            places = self._shelf.put([[bundle] for _, bundle in bundles])
-            for (number, _), place in zip(bundles, places, strict=True):
-                self._places.extend((number, *place))
-            bundles.clear()
 
 
 def load_trees(partition: Partition, space: Array) -> Array:

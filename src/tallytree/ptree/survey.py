@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tallytree.blocks.files import Array
-from tallytree.ptree.counting import count_items, count_pairs
+from tallytree.ptree.counting import count_items, count_pairs, renumber
 from tallytree.ptree.cutting import Cutter
 from tallytree.ptree.forest import Trees
 from tallytree.ptree.nodes import DECODING_CELLS, decoded
@@ -18,13 +18,16 @@ from tallytree.units import KIB
 PIECE_BYTES = 256 * KIB
 
 
-def piece_bytes(width: int) -> int:
-    return PIECE_BYTES + 8 * (width + DECODING_CELLS)
+def piece_bytes(trees: Trees) -> int:
+    return PIECE_BYTES + 8 * (trees.stored_width + DECODING_CELLS)
 
 
 def pieces_of_rows(trees: Trees, space: Array) -> Iterator[Array]:
-    for tree in trees.read():
-        yield from decoded(tree, trees.width, space[: piece_bytes(trees.width)].view(np.uint32))
+    """Decoded rows. They are quicker to rename than the trees that they come from."""
+    space = space[: piece_bytes(trees)].view(np.uint32)
+    for tree in trees._replace(codes=None).read():
+        for cells in decoded(tree, trees.stored_width, space):
+            yield cells if trees.codes is None else cells[: renumber(cells, trees.codes)]
 
 
 def item_supports(trees: Trees, size: int) -> Array:

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 
 from tallytree.resources.budget import arena
 from tallytree.resources.workers import Executor, Result
-from tallytree.units import MIB
+from tallytree.units import KIB, MIB
 
 BYTES_PER_PAIR = 5  # its support, and whether it is frequent
+BLOCKS_IN_FLIGHT = 8  # copies on the way to and from LMDB, and the pages that it maps
 _thread = threading.local()
 
 
@@ -89,13 +90,21 @@ class TaskBytes(NamedTuple):
     def divide(self, each: int) -> tuple[int, int]:
         """The workspace, and the spare bytes for pair counts."""
         spare = min((each - self.least) // 5, self.pairs)
-        return (each - self.buffers - spare) // 64 * 64, spare
+        rest = each - self.buffers - spare
+        return (rest - BLOCKS_IN_FLIGHT * block_bytes(rest)) // 64 * 64, spare
+
+
+def block_bytes(workspace: int) -> int:
+    """Where a bundle, a write transaction and a read of a partition end."""
+    return min(256 * KIB, workspace // 32)
 
 
 def task_bytes(width: int, largest_block: int) -> TaskBytes:
-    buffers = 2 * MIB + 3 * largest_block + 64 * width
-    least = buffers + MIB + 64 * width
-    return TaskBytes(buffers, least, least + 3 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2)
+    buffers = 3 * MIB // 2 + 3 * largest_block + 64 * width
+    least = buffers + 3 * MIB // 2 + 96 * width
+    return TaskBytes(
+        buffers, least, least + 3 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2
+    )
 
 
 def workspace(size: int) -> NDArray[np.uint8]:

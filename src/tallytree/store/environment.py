@@ -17,8 +17,7 @@ from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
 VISIT_BYTES = 128 * KIB
-MAPPED_BYTES = MIB // 2
-MOST_BLOCKS_PER_READ = 8
+MAPPED_BYTES = MIB // 4
 
 
 class Environment:

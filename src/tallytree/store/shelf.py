@@ -15,7 +15,7 @@ from tallytree.blocks.files import Array, BlockFile, FileRef, Ref, cannot_write
 from tallytree.errors import LimitError
 from tallytree.resources.scratch import folder_bytes
 from tallytree.resources.site import Site
-from tallytree.store.environment import MOST_BLOCKS_PER_READ, Environment, LmdbRef
+from tallytree.store.environment import VISIT_BYTES, Environment, LmdbRef
 from tallytree.units import format_bytes
 
 Places = Sequence[list[int]]
@@ -50,7 +50,9 @@ def open_shelf(size: int, site: Site) -> Iterator[Shelf]:
     except OSError as error:
         raise cannot_write(folder, error.strerror) from None
     try:
-        with closing(FileShelf(folder) if site.shared else LmdbShelf(folder, site.workers)) as shelf:
+        with closing(
+            FileShelf(folder) if site.shared else LmdbShelf(folder, site.workers)
+        ) as shelf:
             yield shelf
     finally:
         shutil.rmtree(folder, ignore_errors=True)
@@ -84,7 +86,7 @@ class LmdbShelf:
             keys: list[int] = []
             total = 0
             for _, serial, size in own:
-                if keys and (total + size > most or len(keys) == MOST_BLOCKS_PER_READ):
+                if keys and (total + size > most or len(keys) * VISIT_BYTES >= 4 * most):
                     refs.append(LmdbRef(self._volumes[volume], keys, total))
                     keys, total = [], 0
                 keys.append(serial)
