@@ -31,7 +31,7 @@ def mined(rows, min_count=None, **options):
 
 
 @contextmanager
-def forced(strategy="cost", sieve=None, merge=None, loaded_bytes=None, arena_bytes=None):
+def forced(strategy="cost", sieve=None, merge=True, loaded_bytes=None, arena_bytes=None):
     """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again."""
 
     def goal(*arguments, **keywords):
@@ -48,7 +48,7 @@ def forced(strategy="cost", sieve=None, merge=None, loaded_bytes=None, arena_byt
         mock.patch.object(miner, "Goal", goal),
         mock.patch.object(growth, "Search", search),
         mock.patch.object(growth, "partition_bytes", lambda site: loaded_bytes or real_limit(site)),
-        mock.patch.object(partitions, "MERGE_ABOVE", {None: 0.6, True: -1, False: 2}[merge]),
+        mock.patch.object(partitions, "MOST_ITEMS", partitions.MOST_ITEMS * merge),
         mock.patch("tallytree.ptree.planning.SIEVE_BELOW", below),
     ):
         yield

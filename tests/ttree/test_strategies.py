@@ -9,7 +9,6 @@ from oracle import baskets, brute_force
 import tallytree
 from tallytree.ttree.search import STRATEGIES
 
-
 CUTS = [{"sieve": False}, {"sieve": True, "merge": False}, {"sieve": True, "merge": True}]
 
 

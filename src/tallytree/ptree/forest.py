@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.files import Array, FileRef, Ref
+from tallytree.blocks.files import Array, BlockFile, FileRef, Ref
 from tallytree.ptree.bundles import trees_of
-from tallytree.ptree.nodes import DROPPED, PADDING, recode
+from tallytree.ptree.nodes import DROPPED, PADDING, item_span, recode
 from tallytree.resources.scratch import Scratch
 from tallytree.resources.workers import check_stop
 
@@ -38,6 +39,22 @@ class Trees(NamedTuple):
             del block
             yield tree if self.codes is None else recode(tree, self.codes, self.width)[0]
 
+    @contextmanager
+    def gathered(self, folder: Path, size: int) -> Iterator[Trees]:
+        """A passing copy in one plain file, in blocks of about `size` bytes."""
+        refs: list[Ref] = []
+        parts: list[Array] = []
+        with BlockFile(folder) as file:
+            try:
+                for number, tree in enumerate(self.read(), 1):
+                    parts.append(tree[:-PADDING])
+                    if number == len(self.refs) or sum(part.nbytes for part in parts) >= size // 2:
+                        refs.append(file.put([np.concatenate([*parts, tree[-PADDING:]])]))
+                        parts.clear()
+                yield Trees(refs, self.width)
+            finally:
+                Path(file.path).unlink(missing_ok=True)
+
     def delete(self, scratch: Scratch) -> None:
         """For trees that have a scratch folder to themselves."""
         for folder in {Path(ref.path).parent for ref in self.refs if isinstance(ref, FileRef)}:
@@ -59,6 +76,16 @@ class Forest(NamedTuple):
     supports: NDArray[np.int64]
     open: int
     weight: int  # the transactions, those left empty included
+
+    def keep_present(self) -> Forest:
+        """Without the last items, as far as no tree has them, where that takes no renaming."""
+        width = len(np.trim_zeros(self.supports, "b"))
+        if self.trees.codes is not None or item_span(width) != item_span(self.trees.width):
+            return self
+        trees = self.trees._replace(width=width)
+        return Forest(
+            trees, self.names[:width], self.supports[:width], min(self.open, width), self.weight
+        )
 
     def keep(self, items: Array) -> Forest:
         """The same trees, read without all other items. `items` ascend."""

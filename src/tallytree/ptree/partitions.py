@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +21,6 @@ from tallytree.units import MIB
 
 MOST_CUTTING_BYTES = 24 * MIB
 MOST_MERGING_BYTES = 3 * MIB
-# Merging is a pass of its own, which pays if it spares the walk this part of its work.
-MERGE_ABOVE = 0.6
 Cutting = Callable[[Trees, "Wave", Packer, Array], None]
 
 
@@ -57,11 +55,10 @@ def cut_partitions(
     """Cut the whole wave. Returns a function that gives a partition by its number."""
     cells = np.zeros(wave.edges[-1] - wave.edges[0], np.int64)
     places = [np.zeros((0, 4), np.int64)]
-    calls = [
-        (cut, part, own, shelf, site.workspace)
-        for cut, own in _cuts(wave)
-        for part in trees.split(site.workers)
-    ]
+    parts = trees.split(site.workers) if wave.wanted.any() else []
+    cutting = merge_masks if suits_merging(wave) else walk_trees
+    flags = wave if wave.pairs is None else wave._replace(pairs=(wave.pairs > 0).view(np.uint8))
+    calls = [(cutting, part, flags, shelf, site.workspace) for part in parts]
     for part_cells, part_places in site.map(cut_and_shelve, calls):
         cells += part_cells
         places.append(part_places)
@@ -83,19 +80,10 @@ def cut_partitions(
     return partition
 
 
-def _cuts(wave: Wave) -> Iterator[tuple[Cutting, Wave]]:
-    """Which items are cut by walking the trees, and which by merging masks."""
-    few = np.zeros_like(wave.wanted)
-    if wave.pairs is not None:
-        partners = np.count_nonzero(wave.pairs, axis=1)
-        work = wave.pairs.sum(axis=1, dtype=np.int64) * wave.wanted
-        wave = wave._replace(pairs=(wave.pairs > 0).view(np.uint8))
-        narrow = partners <= MOST_PARTNERS
-        if len(partners) <= MOST_ITEMS and work[narrow].sum() > MERGE_ABOVE * work.sum():
-            few = wave.wanted & narrow
-    for cut, wanted in ((walk_trees, wave.wanted & ~few), (merge_masks, few)):
-        if wanted.any():
-            yield cut, wave._replace(wanted=wanted)
+def suits_merging(wave: Wave) -> bool:
+    if wave.pairs is None or len(wave.pairs) > MOST_ITEMS:
+        return False
+    return bool((np.count_nonzero(wave.pairs, axis=1) * wave.wanted).max() <= MOST_PARTNERS)
 
 
 def cut_and_shelve(

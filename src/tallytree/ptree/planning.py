@@ -68,7 +68,7 @@ def choose_cut(forest: Forest, min_count: int, tails: bool, pairs_suffice: bool,
 
 def expected_frequent_share(forest: Forest, min_count: int) -> float:
     """The part of all pair occurrences that would be in frequent pairs, were items independent."""
-    supports = np.sort(forest.supports).astype(float)
+    supports = np.sort(forest.supports[forest.supports > 0]).astype(float)
     above = np.append(np.cumsum(supports[::-1])[::-1], 0)
     partners = above[np.searchsorted(supports, min_count * forest.weight / supports)]
     return float((supports * partners).sum() / above[0] ** 2)

@@ -7,7 +7,7 @@ the same steps again.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import numpy as np
@@ -25,12 +25,13 @@ from tallytree.ptree.planning import (
     wave_of,
 )
 from tallytree.ptree.survey import item_supports
-from tallytree.resources.site import BYTES_PER_PAIR, Site, workspace
+from tallytree.resources.site import BYTES_PER_PAIR, Site, block_bytes, workspace
 from tallytree.store.shelf import open_shelf
 from tallytree.ttree.branches import FILLED_ARENA, grow_branches
 from tallytree.ttree.harvest import Goal, Harvest, Keeper
 from tallytree.ttree.search import ArenaFull, Search
 
+FEW_INFREQUENT = 0.1  # of all occurrences
 CUTTING_SHARE = 0.4  # of a wave's time, for the progress bar
 
 
@@ -99,13 +100,20 @@ def grow_forest(
 
 def settle_root(forest: Forest, path: Array, goal: Goal) -> tuple[Harvest, Forest, Array]:
     """Report the path itself. Returns that, the items that can still follow, and the new path."""
-    forest = forest.keep(np.flatnonzero(forest.supports >= goal.min_count))
-    longest = len(path) + forest.trees.width
+    frequent = np.flatnonzero(forest.supports >= goal.min_count)
+    root = forest.keep(frequent)
+    longest = len(path) + len(frequent)
     with closing(Keeper(goal, longest)) as keeper:
         search = Search(goal, keeper, np.empty(8 * longest + 64, np.uint8), longest)
         search.start_at(path)
-        kept = search.settle_root(forest.weight, forest.names, forest.supports, forest.open)
-        return keeper.finish(*search.totals()), forest.keep(kept), search.path()
+        kept = search.settle_root(root.weight, root.names, root.supports, root.open)
+        harvest = keeper.finish(*search.totals())
+    # Infrequent items do no harm, and a few of them cost less than renaming all the others.
+    few = root.supports.sum() > (1 - FEW_INFREQUENT) * forest.supports.sum()
+    present = forest.keep_present()
+    if few and 0 < len(kept) == len(frequent) >= present.trees.width * 3 // 4:
+        return harvest, present, search.path()
+    return harvest, root.keep(kept), search.path()
 
 
 def grow_wave(
@@ -198,11 +206,19 @@ def grow_heavy(partition: Partition, stem: Stem, goal: Goal, site: Site) -> Harv
     item = partition.first
     if stem.supports[item] < goal.min_count:
         return Harvest()
-    trees = Trees(partition.refs, len(stem.names), item)
-    if partition.pairs is None:
-        supports = add_up(site, item_supports, trees, site.workspace)
-    else:
-        supports = partition.pairs[0].astype(np.int64)
-    supports = np.where(np.arange(len(supports)) == item, 0, supports)
-    forest = Forest(trees, stem.names, supports, item, int(stem.supports[item]))
-    return grow_forest(forest, np.append(stem.path, 2 * stem.names[item]), goal, site)
+    size = 2 * int(partition.cells[0])
+    with ExitStack() as files:
+        trees = Trees(partition.refs, len(stem.names), item)
+        if size < site.wave_bytes // 2 and not site.shared:  # small bundles are slow to reread
+            trees = files.enter_context(trees.gathered(site.folder, block_bytes(site.workspace)))
+            site = site.beside(size)
+        if partition.pairs is None:
+            supports = add_up(site, item_supports, trees, site.workspace)
+        else:
+            supports = partition.pairs[0].astype(np.int64)
+        supports = np.where(np.arange(len(supports)) == item, 0, supports)
+        forest = Forest(trees, stem.names, supports, item, int(stem.supports[item]))
+        forest = forest.keep(np.delete(np.arange(len(supports)), item)) if goal.tails else forest
+        harvest = grow_forest(forest, np.append(stem.path, 2 * stem.names[item]), goal, site)
+    harvest.wave_bytes += size * (trees.leading is None)
+    return harvest
