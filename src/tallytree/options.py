@@ -143,6 +143,7 @@ class Reading(OptionGroup):
     missing: tuple[str, ...] = option("TEXT", "Text that means no item; may repeat.", several, ())
     sep: str | None = option("CHAR", "The separator: one character, tab or space.", character)
     encoding: str = option("NAME", "The text's encoding.", str, "utf-8")
+    sheet: str | None = option("NAME", "The sheet, where a workbook has several.")
     header: bool | None = option("", "Whether the first row names the columns.", bool)
 
 

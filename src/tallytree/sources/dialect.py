@@ -12,7 +12,7 @@ from tallytree.sources.spans import Spans
 from tallytree.sources.tokenizer import byte_kinds, count_byte, split_plain, split_quoted
 from tallytree.units import KIB
 
-SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space"}
+SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
 UNCLOSED = 'a quote opens here and never closes. Close it, or write it as "" in a quoted cell.'
 
 

@@ -32,9 +32,7 @@ def read_iterable(source: Iterable[Any], reading: Reading, spooler: Spooler) -> 
         taken = spool_baskets(baskets, python_cleaner(reading), spooler)
         if spooler.quota is not None:
             total = taken + sum(1 for _ in baskets) if total is None else total
-            if taken < total:
-                spooler.fraction = taken / total
-                spooler.notes.append("sampled from the start")
+            spooler.sampled_from_start(taken / max(total, 1))
 
 
 def spool_baskets(baskets: Iterable[Any], cleaner: Cleaner, spooler: Spooler) -> int:
@@ -63,7 +61,7 @@ def spool_baskets(baskets: Iterable[Any], cleaner: Cleaner, spooler: Spooler) ->
             budget.require(2 * working_bytes(text_bytes, cells), purpose)
 
     copier = BasketCopier(baskets, keys.key_of, items_of, allow)
-    while spooler.quota is None or spooler.total.text_bytes < spooler.quota:
+    while not spooler.has_sample:
         size, before = spooler.block_bytes(), copier.baskets
         if spooler.quota is not None:
             size = min(size, max(spooler.quota, 64))

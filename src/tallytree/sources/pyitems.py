@@ -64,6 +64,7 @@ class BasketCopier:
 
     baskets = cython.declare(int64_t, visibility="readonly")
     saw_int = cython.declare(cython.bint, visibility="readonly")
+    numbers_as_text: cython.bint
     source: object
     key_of: object
     items_of: object
@@ -72,7 +73,10 @@ class BasketCopier:
     cuts: uint32_t[::1]
     cells: int64_t
 
-    def __init__(self, source: Any, key_of: Any, items_of: Any, allow: Any) -> None:
+    def __init__(
+        self, source: Any, key_of: Any, items_of: Any, allow: Any, numbers_as_text: Any = False
+    ) -> None:
+        self.numbers_as_text = numbers_as_text
         self.source, self.key_of, self.items_of, self.allow = iter(source), key_of, items_of, allow
 
     def block(self, text_bytes: int64_t, cells: int64_t) -> Any:
@@ -105,6 +109,8 @@ class BasketCopier:
         overflow: cython.int = 0
         number: int64_t
         key: cython.p_const_char = cython.NULL
+        if type(item) is int and self.numbers_as_text:
+            item = str(item)
         if type(item) is int:
             number = PyLong_AsLongLongAndOverflow(item, cython.address(overflow))
             if not overflow:

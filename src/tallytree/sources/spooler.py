@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -84,6 +84,21 @@ class Spooler:
         while size > LEAST_BLOCK and size * (WORKING_FACTOR + 4) + MIB > budget.free:
             size = max(LEAST_BLOCK, size // 2)
         return size
+
+    def describe(self, how: str, notes: Sequence[str] = ()) -> None:
+        """The first reading stands for the source. Any other is noted."""
+        self.how = self.how or how
+        other = [f"also {how}"] * (how.partition(" (")[0] != self.how.partition(" (")[0])
+        self.notes = list(dict.fromkeys([*self.notes, *other, *notes]))
+
+    @property
+    def has_sample(self) -> bool:
+        return self.quota is not None and self.total.text_bytes >= self.quota
+
+    def sampled_from_start(self, fraction: float) -> None:
+        if fraction < 1:
+            self.fraction = fraction
+            self.describe(self.how, ["sampled from the start"])
 
     def use_keys(self) -> Keys:
         from tallytree.sources.keys import Keys

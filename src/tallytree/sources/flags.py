@@ -1,0 +1,31 @@
+"""What a cell says about an item: true or false, in the spellings that files use."""
+
+from __future__ import annotations
+
+import re
+
+TRUE = frozenset({"1", "true", "yes", "t", "y", "x"})
+FALSE = frozenset({"0", "false", "no", "f", "n", "?", "", "nan", "na", "null"})
+FLAGS = TRUE | FALSE | {"1.0", "0.0", "1,0", "0,0"}
+# Only the sign of a quantity matters, so no locale has to be known.
+NUMBER = re.compile(
+    r"([-+−(]?) ?([\d.,]*\d[\d.,' \xa0\u202f]*)(?:e[-+]?\d+)?([-)]?)", re.IGNORECASE
+)
+
+
+def is_flag(text: str) -> bool:
+    return text.lower() in FLAGS
+
+
+def is_number(text: str) -> bool:
+    return text.isdigit() or (len(text) < 64 and NUMBER.fullmatch(text) is not None)
+
+
+def truth_of(text: str) -> bool | None:
+    """A quantity is true above 0. None for a text that is neither a flag nor a number."""
+    if (lower := text.lower()) in TRUE or lower in FALSE:
+        return lower in TRUE
+    if len(text) < 64 and (number := NUMBER.fullmatch(text)):
+        sign, digits, trailing_sign = number.groups()
+        return sign in "+" and not trailing_sign and re.search("[1-9]", digits) is not None
+    return None
