@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from tallytree.api.association import AssociationRules
     from tallytree.api.itemsets import FrequentItemsets
     from tallytree.api.mining import mine, mine_rules
+    from tallytree.api.planning import plan
+    from tallytree.api.storing import inspect, load
     from tallytree.recommend import Recommender
 
 __version__ = "0.1.0"
@@ -21,14 +23,20 @@ __all__ = [
     "Recommender",
     "RunError",
     "TallytreeError",
+    "inspect",
+    "load",
     "mine",
     "mine_rules",
+    "plan",
 ]
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
     "AssociationRules": "api.association",
     "FrequentItemsets": "api.itemsets",
     "Recommender": "recommend",
+    "inspect": "api.storing",
+    "load": "api.storing",
+    "plan": "api.planning",
     "mine": "api.mining",
     "mine_rules": "api.mining",
 }

@@ -42,6 +42,7 @@ class Miner:
 
     def __init__(self, dataset: Dataset, run: Run, *, keep: bool) -> None:
         self.dataset, self.run, self.keeps_dataset = dataset, run, keep
+        self.harvest = Harvest()  # of the last search
         self._planted: Planted | None = None
 
     def find(self, query: ItemsetQuery, *, count_only: bool = False) -> Found:
@@ -98,7 +99,8 @@ class Miner:
         required = self.codes(query.with_, planted)
         if not np.isin(required, planted.forest.names).all():  # infrequent, or taken out
             return Harvest()
-        return search(planted.forest, required, goal, self.dataset.text_bytes, self.run)
+        self.harvest = search(planted.forest, required, goal, self.dataset.text_bytes, self.run)
+        return self.harvest
 
     def _listing(self, planted: Planted, harvest: Harvest, goal: Goal) -> Listing[Itemsets]:
         blocks = _only_counted if goal.count_only else partial(harvest.itemsets, goal)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from tallytree.api.dataset import open_dataset
@@ -69,17 +69,19 @@ def check_query(query: ItemsetQuery) -> None:
         raise InputError("Pass a threshold, --min-support 1% or --min-count 50, or else --top K.")
 
 
-@contextmanager
-def closed_on_failure(options: dict[str, Any], progress: bool, client: Any) -> Iterator[Run]:
-    """A run from the last of the options. If all goes well, its results will close it."""
+def open_run(options: dict[str, Any], progress: bool = False, client: Any = None) -> Run:
+    """A run from the last of the options."""
     resources = Resources.take(options)
     refuse_unknown(options)
-    run = Run(resources, progress=progress, client=client)
-    try:
-        yield run
-    except BaseException:
-        run.close(succeeded=False)
-        raise
+    return Run(resources, progress=progress, client=client)
+
+
+@contextmanager
+def closed_on_failure(options: dict[str, Any], progress: bool, client: Any) -> Iterator[Run]:
+    """If all goes well, the run's results will close it."""
+    with ExitStack() as failure:
+        yield failure.enter_context(open_run(options, progress, client))
+        failure.pop_all()
 
 
 def itemsets_in(
@@ -110,7 +112,7 @@ def rules_in(
 
 def _open(source: Any, reading: Reading, question: Any, run: Run, keep: bool) -> Miner:
     if run.checkpoint:
-        run.checkpoint.ask(question)
+        run.checkpoint.ask(*question)
     dataset = open_dataset(source, reading, run)
     if run.checkpoint:
         run.checkpoint.confirm(dataset.fingerprint())

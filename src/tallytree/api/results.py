@@ -82,7 +82,8 @@ class Results(Generic[Block]):
         self._opened()
         return self
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, failure: object, *details: object) -> None:
+        self._run.failed |= failure is not None
         self.close()
 
     def __len__(self) -> int:

@@ -10,6 +10,7 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.ptree.forest import Forest
 from tallytree.ptree.segments import rows_with
+from tallytree.resources.budget import Budget
 from tallytree.resources.run import Run
 from tallytree.resources.site import Site, task_bytes
 from tallytree.ttree.growth import Watcher, grow_forest
@@ -21,26 +22,37 @@ LEAST_WAVE_BYTES = 8 * MIB
 
 
 @contextmanager
+def share_for_mining(
+    width: int, largest_block: int, budget: Budget, remote: bool
+) -> Iterator[tuple[int, int, int]]:
+    """The workers, and the workspace and spare bytes of each."""
+    sizes = task_bytes(width, largest_block)
+    purpose = f"mining {plural(width, 'frequent item')} (a higher threshold has fewer)"
+    budget.require(sizes.least, purpose)
+    # A cluster's task has the whole budget, as does a lone worker that cannot have enough.
+    least = min(sizes.most if remote else sizes.good, budget.free - MIB // 2)
+    with budget.share(max(least, sizes.least), sizes.most, purpose) as share:
+        yield share.workers, *sizes.divide(share.each)
+
+
+@contextmanager
 def open_site(forest: Forest, text_bytes: int, run: Run) -> Iterator[Site]:
     """Divide the free memory among the workers, and the scratch space among the waves."""
     executor, width = run.executor, forest.trees.width
-    sizes = task_bytes(width, max((ref.size for ref in forest.trees.refs), default=0))
-    purpose = f"mining {plural(width, 'frequent item')} (a higher threshold has fewer)"
-    run.budget.require(sizes.least, purpose)
-    # A cluster's task has the whole budget, as does a lone worker that cannot have enough.
-    least = min(sizes.most if executor.remote else sizes.good, run.budget.free - MIB // 2)
-    with run.budget.share(max(least, sizes.least), sizes.most, purpose) as share:
+    largest = max((ref.size for ref in forest.trees.refs), default=0)
+    with share_for_mining(width, largest, run.budget, executor.remote) as (workers, space, spare):
         room = run.scratch.room()
         allowed = int(SCRATCH_FACTOR * text_bytes) - run.scratch.used()
         yield Site(
-            *sizes.divide(share.each),
+            space,
+            spare,
             folder=run.scratch.folder,
             wave_bytes=min(max(allowed, LEAST_WAVE_BYTES), room // 2),
             disk_bytes=room,
             shared=executor.remote,
             items_per_partition=run.resources.items_per_partition,
             executor=executor,
-            workers=executor.slots(share.workers),
+            workers=executor.slots(workers),
         )
 
 

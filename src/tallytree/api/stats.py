@@ -27,6 +27,7 @@ def describe(results: Results[Any], found: Found, miner: Miner) -> None:
 def spending(run: Run) -> dict[str, Any]:
     return {
         "partitions": run.partitions,
+        "resumed_partitions": run.checkpoint.resumed if run.checkpoint else 0,
         "workers": run.workers_used,
         "memory_bytes": run.budget.limit,
         "peak_rss_bytes": peak_resident_bytes(),

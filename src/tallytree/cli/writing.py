@@ -44,12 +44,14 @@ class Closing:
             if output not in (None, "-") and self._path.resolve() == Path(output or "").resolve():
                 raise InputError(f"--stats and -o both name {stats}.")
 
-    def finish(self, results: Results[Any]) -> None:
-        run = results.run
-        stats = results.stats | spending(run)
+    def write_stats(self, stats: dict[str, Any]) -> None:
         if self._path is not None:
             with whole_file(self._path, self._inputs) as file:
                 file.write(json.dumps(stats, indent=2).encode() + b"\n")
+
+    def finish(self, results: Results[Any]) -> None:
+        run = results.run
+        self.write_stats(stats := results.stats | spending(run))
         if not results.total:
             run.progress.say(
                 f"No {noun(results.listing)} passes. The minimum count is {stats['min_count']:,}, "

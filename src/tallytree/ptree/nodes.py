@@ -178,6 +178,20 @@ def decoded(tree: Any, width: int, space: Any) -> Iterator[Any]:
         yield space[:used]
 
 
+def count_nodes(tree: cython.const[uint16_t][::1], width: int) -> int:
+    """The nodes that are written, without the branch points that follow from them."""
+    span: int64_t = item_span(width)
+    header = cython.declare(Header)
+    at: U16s = cython.cast(U16s, cython.address(tree[0]))
+    end: U16s = at + tree.shape[0] - 2 * STRIDE
+    nodes: int64_t = 0
+    while at < end:
+        at = read_header(at, cython.address(header))
+        at += header.added * span
+        nodes += 1
+    return nodes
+
+
 def recode(
     tree: cython.const[uint16_t][::1], codes: cython.const[int32_t][::1], new_width: int
 ) -> tuple[Any, int]:

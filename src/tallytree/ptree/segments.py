@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.files import Array, BlockFile, FileRef, Ref
+from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets
 from tallytree.blocks.spool import SpooledChunk
@@ -36,6 +36,14 @@ class Index(Protocol):
     def find(self, other: Labels) -> NDArray[np.int32]: ...
 
 
+class Numbering(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def numbers(self, labels: Labels) -> tuple[Array, int]:
+        """The item that stands for each of a chunk's labels, or DROPPED, and the trees' width."""
+
+
 class Ranking(NamedTuple):
     """A fixed order of the labels that are mined. Most frequent first is only the fastest one."""
 
@@ -49,31 +57,41 @@ class Ranking(NamedTuple):
         ranks[names] = np.arange(len(names))
         return cls(index, names.astype(np.uint32), ranks)
 
-    def of_dictionary(self, dictionary: Ref) -> NDArray[np.int32]:
-        offsets, text, _ = dictionary.read()
-        return self.ranks[self.index_of.find(Labels(offsets, text))]
+    @property
+    def size(self) -> int:
+        return len(self.names)
+
+    def numbers(self, labels: Labels) -> tuple[Array, int]:
+        return self.ranks[self.index_of.find(labels)], len(self.names)
 
 
 def build_ptrees(chunks: Sequence[SpooledChunk], ranking: Ranking, run: Run) -> Trees:
+    return Trees(
+        [ref for refs in sorted_chunks(chunks, ranking, run) for ref in refs], ranking.size
+    )
+
+
+def sorted_chunks(
+    chunks: Sequence[SpooledChunk], ranking: Numbering, run: Run
+) -> Generator[list[FileRef]]:
+    """The segments of each chunk."""
     folder = run.scratch.subfolder("segments")
     held = max(chunk.body.size + 3 * chunk.dictionary.size for chunk in chunks)
     needed = max(building_bytes(chunk.rows, chunk.cells) for chunk in chunks)
-    least = held + min(needed, LEAST_BUILDING_BYTES + BYTES_PER_CELL * len(ranking.names))
-    refs: list[Ref] = []
+    least = held + min(needed, LEAST_BUILDING_BYTES + BYTES_PER_CELL * ranking.size)
     with (
         run.progress.stage("sort", len(chunks)) as advance,
         run.budget.share(least, held + needed, "sorting the rows") as share,
         run.budget.recycling(share),
     ):
-        most_rows = run.resources.segment_rows
+        most_rows, slots = run.resources.segment_rows, run.executor.slots(share.workers)
         calls = ((chunk, ranking, most_rows, share.each - held, folder) for chunk in chunks)
-        for built in run.executor.map(build_segments, calls, run.executor.slots(share.workers)):
-            refs += built
+        for done, built in enumerate(run.executor.map(build_segments, calls, slots)):
+            yield built
             advance(1)
-            if len(refs) & (len(refs) - 1) == 0:
+            if done & (done - 1) == 0:
                 run.scratch.used()
     run.scratch.used()
-    return Trees(refs, len(ranking.names))
 
 
 def building_bytes(rows: int, cells: int) -> int:
@@ -81,9 +99,9 @@ def building_bytes(rows: int, cells: int) -> int:
 
 
 def build_segments(
-    chunk: SpooledChunk, ranking: Ranking, most_rows: int | None, size: int, folder: Path
+    chunk: SpooledChunk, ranking: Numbering, most_rows: int | None, size: int, folder: Path
 ) -> list[FileRef]:
-    ranks = ranking.of_dictionary(chunk.dictionary)
+    ranks, width = ranking.numbers(Labels(*chunk.dictionary.read()[:2]))
     lengths, codes = chunk.body.read()
     pieces = -(-building_bytes(chunk.rows, chunk.cells) // size)
     step = min(-(-chunk.rows // pieces), most_rows or chunk.rows) if chunk.cells else 1
@@ -93,9 +111,7 @@ def build_segments(
             check_stop()
             piece = lengths[start : start + step]
             cells = int(piece.sum())
-            refs.append(
-                file.put(segment(piece, codes[done : done + cells], ranks, len(ranking.names)))
-            )
+            refs.append(file.put(segment(piece, codes[done : done + cells], ranks, width)))
             done += cells
     return refs
 
@@ -132,10 +148,22 @@ def rows_with(forest: Forest, names: Array, folder: Path, site: Site) -> Forest:
 
 def weighted_rows(forest: Forest, size: int) -> Iterator[Itemsets]:
     """The transactions as sets of labels, with weights for counts, in about `size` bytes."""
-    space = np.empty(max(size // 24, forest.trees.width + DECODING_CELLS), np.uint32)
-    names = forest.names.astype(np.int32)
     for tree in forest.trees.read():
-        for cells in decoded(tree, forest.trees.width, space):
-            rows = flatten(cells)
-            offsets, items = rank_rows(rows.lengths().astype(np.uint32), rows.items, names)
-            yield Itemsets(offsets, items[: offsets[-1]], rows.counts)
+        for rows in _ranked_rows(tree, forest.names.astype(np.int32), size):
+            yield rows._replace(items=rows.items[: rows.offsets[-1]])
+
+
+def renamed(tree: Array, codes: Array, width: int) -> Iterator[Array]:
+    """The tree with item i as codes[i]. Its rows are sorted again only if their order changes."""
+    if (np.diff(codes[codes != DROPPED]) > 0).all():
+        trees: Iterable[Array] = [recode(tree, codes, width)[0]]
+    else:
+        trees = (write_tree(rows, width) for rows in _ranked_rows(tree, codes, 2 * MIB))
+    return (tree for tree in trees if len(tree) > PADDING)
+
+
+def _ranked_rows(tree: Array, ranks: Array, size: int) -> Iterator[Itemsets]:
+    space = np.empty(max(size // 24, len(ranks) + DECODING_CELLS), np.uint32)
+    for cells in decoded(tree, len(ranks), space):
+        rows = flatten(cells)
+        yield Itemsets(*rank_rows(rows.lengths().astype(np.uint32), rows.items, ranks), rows.counts)

@@ -69,6 +69,15 @@ class Budget:
         self._held += size
 
     @contextmanager
+    def scope(self) -> Iterator[None]:
+        """What is held inside is given back after it."""
+        held = self._held
+        try:
+            yield
+        finally:
+            self._held = held
+
+    @contextmanager
     def reserve(self, size: int, purpose: str) -> Iterator[int]:
         """Set bytes aside for a stage, and return its freed memory to the system after it."""
         self.require(size, purpose)

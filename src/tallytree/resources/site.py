@@ -116,3 +116,7 @@ def workspace(size: int) -> NDArray[np.uint8]:
             if size > 2 * MIB:
                 _thread.space.base.obj.madvise(mmap.MADV_HUGEPAGE, MIB)
     return _thread.space
+
+
+def drop_workspace() -> None:
+    _thread.space = ()

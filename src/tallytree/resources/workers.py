@@ -45,9 +45,14 @@ class Stopped(Exception):
 
 def check_stop() -> None:
     """Long tasks call this often, so that Ctrl-C and failures elsewhere end them."""
-    stop: threading.Event | None = getattr(_thread, "stop", None)
-    if stop is not None and stop.is_set():
+    unwanted: Callable[[], bool] | None = getattr(_thread, "unwanted", None)
+    if unwanted is not None and unwanted():
         raise Stopped
+
+
+def stop_when(unwanted: Callable[[], bool] | None) -> None:
+    """Say what `check_stop` asks on this thread."""
+    _thread.unwanted = unwanted
 
 
 class Threads:
@@ -74,7 +79,7 @@ class Threads:
             running.remove(done)
             return done
 
-        with ThreadPoolExecutor(workers, "tallytree", setattr, (_thread, "stop", stop)) as pool:
+        with ThreadPoolExecutor(workers, "tallytree", stop_when, (stop.is_set,)) as pool:
             try:
                 for call in calls:
                     # Where order does not matter, a call waits in the queue for the next worker.

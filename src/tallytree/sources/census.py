@@ -41,9 +41,17 @@ class Census(NamedTuple):
 
 
 def count_labels(
-    dictionaries: Sequence[Ref], min_count: int, run: Run, most: int | None = None
+    dictionaries: Sequence[Ref],
+    min_count: int,
+    run: Run,
+    most: int | None = None,
+    *,
+    ties: bool = True,
 ) -> Census:
-    """With `most`, `min_count` rises to the count of the most-th most common label."""
+    """With `most`, `min_count` rises to the count of the most-th most common label.
+
+    Any number of labels may tie with that one. Without `ties`, only `most` of them are kept.
+    """
     labels_at: Counter[int] = Counter()  # by count, as is their text
     text_at: Counter[int] = Counter()
     seen = largest = 0
@@ -52,6 +60,10 @@ def count_labels(
             for labels, counts in totals:
                 seen, largest = seen + labels.size, max(largest, int(counts.max(initial=0)))
                 keep = np.flatnonzero(counts >= min_count)
+                if most is not None and not ties:
+                    full = sum(n for count, n in labels_at.items() if count >= min_count) >= most
+                    keep = keep[counts[keep] > min_count] if full else keep
+                    keep = keep[np.argsort(-counts[keep], kind="stable")[:most]]
                 labels, counts = labels.take(keep), counts[keep]
                 levels, level, sizes = np.unique(counts, return_inverse=True, return_counts=True)
                 text = np.bincount(level, np.diff(labels.offsets)).astype(np.int64)

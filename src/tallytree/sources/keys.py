@@ -59,6 +59,10 @@ class Keys:
     def typed(self) -> bool:
         return bool(self.number_types or self._objects)
 
+    @property
+    def has_objects(self) -> bool:
+        return bool(self._objects)
+
     def key_of(self, item: Any) -> str:
         """The empty string for no item."""
         if type(item) in (str, np.str_) and not item.startswith("\0"):

@@ -15,6 +15,7 @@ from tallytree.blocks.files import BlockFile
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spool import Chunk, Spool, SpooledChunk
 from tallytree.errors import InputError
+from tallytree.resources.budget import Budget
 from tallytree.resources.run import Run
 from tallytree.units import KIB, MIB, plural
 
@@ -28,6 +29,11 @@ LEAST_BLOCK, MOST_BLOCK = 128 * KIB, 1536 * KIB
 INTERPRETER_BYTES = 40 * MIB
 MEASURE_SECONDS = 0.25
 BARE_ROWS = 1 << 18  # in one chunk
+
+
+def block_bytes_within(budget: Budget, taken: int) -> int:
+    room = budget.limit - budget.limit // 32 - INTERPRETER_BYTES - taken
+    return min(MOST_BLOCK, max(LEAST_BLOCK, room // min(budget.workers, 4) // (WORKING_FACTOR + 2)))
 
 
 class Harvest:
@@ -78,9 +84,7 @@ class Spooler:
         """From the limit and not from what is free, which varies: chunks must be repeatable."""
         budget = self.run.budget
         taken = -(-(self._first_free - budget.free) // (16 * MIB)) * 16 * MIB
-        room = budget.limit - budget.limit // 32 - INTERPRETER_BYTES - taken
-        size = room // min(budget.workers, 4) // (WORKING_FACTOR + 2)
-        size = min(MOST_BLOCK, max(LEAST_BLOCK, size))
+        size = block_bytes_within(budget, taken)
         while size > LEAST_BLOCK and size * (WORKING_FACTOR + 4) + MIB > budget.free:
             size = max(LEAST_BLOCK, size // 2)
         return size

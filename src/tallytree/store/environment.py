@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ MAPPED_BYTES = MIB // 4
 class Environment:
     """Threads may share it. Each transaction is short, so that the map can be dropped between."""
 
-    def __init__(self, path: Path, *, readonly: bool = False) -> None:
+    def __init__(self, path: Path, *, readonly: bool = False, mode: int = 0o600) -> None:
         self.path = path
         self._lock = threading.Lock()
         self._mapped = 0
@@ -37,12 +38,13 @@ class Environment:
                 sync=False,
                 readahead=False,
                 meminit=False,
-                mode=0o600,
+                mode=mode,
                 max_spare_txns=0,
             )
         except lmdb.Error as error:
             raise damaged(path) if readonly else cannot_write(path, _reason(error)) from None
-        self._file = open(path, "rb", 0)  # noqa: SIM115
+        self._file = os.open(path, os.O_RDONLY)
+        self._close_file = weakref.finalize(self, os.close, self._file)
         info = self._lmdb.info()
         self._map_size: int = info["map_size"]
         self._page_size: int = self._lmdb.stat()["psize"]
@@ -84,13 +86,13 @@ class Environment:
     def close(self) -> None:
         with self._lock:
             self._lmdb.close()
-            self._file.close()
+            self._close_file()
 
     @contextmanager
     def _visit(self, size: int) -> Iterator[None]:
         with self._lock:
             # Reading past the end of a mapped file would kill the process.
-            if os.fstat(self._file.fileno()).st_size < self._length:
+            if os.fstat(self._file).st_size < self._length:
                 raise damaged(self.path)
             yield
             self._mapped += size

@@ -1,14 +1,36 @@
-"""The list of a store's loads."""
+"""The list of a store's loads. Replacing it is the one step that makes a load part of the store."""
 
 from __future__ import annotations
 
+import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from tallytree.errors import InputError
+import xxhash
+
+from tallytree.errors import InputError, RunError
 
 MANIFEST = "tallytree-store.json"
+VERSION = 1
+
+
+class Load(NamedTuple):
+    file: str
+    bytes: int
+    checksum: str  # of the whole file
+    index_bytes: int
+    order_bytes: int  # 0 in all loads but the first
+    transactions: int
+    text_bytes: int
+    cells: int
+    segments: int
+    typed: bool  # whether some labels are Python ints
+    fingerprint: str  # of the rows
+    sources: list[dict[str, Any]]  # the name, bytes and checksum of each file
+    read_as: str
+    loaded_at: str
 
 
 def is_store(source: Any) -> Path | None:
@@ -25,3 +47,49 @@ def is_store(source: Any) -> Path | None:
             f"{stores[0]} is a store, which must be the only source. Load the rest into it."
         )
     return stores[0] if stores else None
+
+
+def read_manifest(folder: Path) -> list[Load]:
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["version"] > VERSION:
+            raise InputError(
+                f"{folder} is a store of format version {manifest['version']}, newer than this "
+                f"tallytree reads ({VERSION}). Upgrade tallytree."
+            )
+        if manifest["version"] == VERSION and manifest["checksum"] == digest(manifest["loads"]):
+            return [Load(**load) for load in manifest["loads"]]
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        pass
+    raise RunError(f"{folder / MANIFEST} is damaged: it is cut short or fails its checksum.")
+
+
+def write_manifest(folder: Path, loads: Sequence[Load]) -> None:
+    listed = [load._asdict() for load in loads]
+    write_json(folder / MANIFEST, {"version": VERSION, "checksum": digest(listed), "loads": listed})
+
+
+def digest(value: Any) -> str:
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
+
+
+def draft_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.new")
+
+
+def write_json(path: Path, value: Any) -> None:
+    """Whole or not at all, also if the power fails. The caller holds the folder's lock."""
+    draft_of(path).write_text(json.dumps(value, indent=1) + "\n")
+    sync(draft_of(path))
+    draft_of(path).replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

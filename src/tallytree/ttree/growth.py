@@ -38,8 +38,8 @@ CUTTING_SHARE = 0.4  # of a wave's time, for the progress bar
 class Watcher:
     """Follows the top-level forest: for the progress bar, the scratch space and checkpoints."""
 
-    def pending(self, forest: Forest) -> Array:
-        """Which leading items are still to be mined."""
+    def resume(self, forest: Forest, harvest: Harvest) -> Array:
+        """Add what an earlier run has found, and say which leading items are still to be mined."""
         return np.ones(forest.open, bool)
 
     def advance(self, part: float) -> None:
@@ -74,7 +74,7 @@ def grow_forest(
     cut = choose_cut(forest, goal.min_count, goal.tails, pairs_suffice, site)
     if cut.pairs is not None:
         site = site._replace(spare=site.spare - BYTES_PER_PAIR * cut.pairs.size // site.workers)
-    pending = watcher.pending(forest)
+    pending = watcher.resume(forest, harvest)
     work = (cut.sizes + ITEM_BYTES) * pending / max((cut.sizes + ITEM_BYTES) @ pending, 1)
 
     for edges in plan_waves(cut, pending, site):

@@ -80,16 +80,19 @@ class Harvest:
         floor = least_in_class(enough[-1]) if len(enough) else 0
         return goal._replace(best=best, min_count=max(goal.min_count, floor))
 
-    def itemsets(self, goal: Goal, size: int) -> Iterator[Itemsets]:
-        """Expand the blocks. With `top`, only as far as each node could add to the best."""
+    def refs(self) -> Iterator[FileRef]:
         for path, sizes in self.files:
             offset = 0
-            for block_size in np.frombuffer(sizes, np.int64).tolist():
-                block = FileRef(path, offset, block_size).read()
-                walker = Walker(block, goal.min_len, goal.max_len, goal.min_count, goal.top)
-                while (itemsets := walker.take(size)).size:
-                    yield itemsets
-                offset += block_size
+            for size in np.frombuffer(sizes, np.int64).tolist():
+                yield FileRef(path, offset, size)
+                offset += size
+
+    def itemsets(self, goal: Goal, size: int) -> Iterator[Itemsets]:
+        """Expand the blocks. With `top`, only as far as each node could add to the best."""
+        for ref in self.refs():
+            walker = Walker(ref.read(), goal.min_len, goal.max_len, goal.min_count, goal.top)
+            while (itemsets := walker.take(size)).size:
+                yield itemsets
 
 
 def too_many(goal: Goal) -> LimitError:

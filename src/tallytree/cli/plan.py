@@ -1,0 +1,75 @@
+"""tallytree plan"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from tallytree.cli.options import GroupedCommand, options_of, quiet, sources
+from tallytree.cli.writing import start_run
+from tallytree.estimate.estimates import make_plan
+from tallytree.options import ItemsetQuery, Reading, Resources
+from tallytree.resources.progress import printable
+from tallytree.units import format_bytes, plural
+
+
+@click.command("plan", cls=GroupedCommand)
+@sources
+@options_of(
+    ItemsetQuery, Reading, Resources, leave_out=("top", "max_results", "checkpoint", "scheduler")
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@quiet
+def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Estimate what a run would find and need.
+
+    From a random sample: how the source is read, the number of itemsets at a ladder of supports,
+    and the workers, partitions, scratch space and time at several budgets.
+
+    \b
+    Examples:
+      tallytree plan baskets.csv
+      tallytree plan big.dat --min-support 0.01% --json
+    """
+    reading, query = Reading.take(options), ItemsetQuery.take(options)
+    with start_run(options) as run:
+        plan = make_plan(sources, reading, query, run)
+    sys.set_int_max_str_digits(0)
+    click.echo(json.dumps(plan, indent=2) if as_json else "\n".join(map(printable, _lines(plan))))
+
+
+def _lines(plan: dict[str, Any]) -> Iterator[str]:
+    rows, items = (
+        plural(plan["transactions"], "transaction"),
+        plural(plan["items_in_sample"], "item"),
+    )
+    yield f"Read as {plan['read_as']}."
+    if plan["sample_fraction"] < 1:
+        yield f"About {rows} and at least {items}."
+        yield f"All figures are estimates, from a sample of {plan['sample_transactions']:,} rows."
+    else:
+        yield f"{rows} and {items}. The sample is the whole source, so its counts are exact."
+    yield from ("", "Most common items")
+    yield from (f"  {support:>7.2%}  {label}" for label, support in plan["common_items"].items())
+    yield from ("", f"{'support':>10}{'min count':>14}{'estimated itemsets':>22}")
+    for rung in plan["supports"]:
+        itemsets = "too many to try" if rung["itemsets"] is None else f"{rung['itemsets']:,}"
+        yield f"{100 * rung['support']:>9g}%{rung['min_count']:>14,}{itemsets:>22}"
+    yield ""
+    if plan["itemsets"] is None:
+        yield f"A minimum count of {plan['min_count']:,} is beyond what the sample can tell."
+        yield f"It will take more than these estimates for {plan['costs_min_count']:,}:"
+    else:
+        yield f"Estimates at a minimum count of {plan['min_count']:,} ({plural(plan['itemsets'], 'itemset')}):"
+    yield f"{'--memory':>10}{'workers':>9}{'partitions':>12}{'scratch':>9}{'time':>11}"
+    for cost in plan["budgets"]:
+        memory, scratch = format_bytes(cost["memory_bytes"]), format_bytes(cost["scratch_bytes"])
+        yield f"{memory:>10}{cost['workers']:>9}{cost['partitions']:>12,}{scratch:>9}{cost['seconds']:>9,.1f} s"
+    yield (
+        f"The least budget that works is about {format_bytes(plan['least_memory_bytes'])}. "
+        f"More than {format_bytes(plan['enough_memory_bytes'])} buys nothing."
+    )

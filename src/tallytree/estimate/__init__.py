@@ -1,0 +1,1 @@
+"""Estimate from a sample what a run would find and need."""

@@ -1,0 +1,122 @@
+"""What a run would take under a budget: the real planner, on the sample's sizes scaled up."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tallytree.api.dataset import BYTES_PER_LABEL
+from tallytree.api.searching import LEAST_WAVE_BYTES, SCRATCH_FACTOR, open_site, share_for_mining
+from tallytree.estimate.sample import Sample, Trial
+from tallytree.options import ItemsetQuery
+from tallytree.ptree.planning import Cut, choose_cut, partition_bytes, plan_waves
+from tallytree.resources.budget import Budget
+from tallytree.resources.site import BYTES_PER_PAIR, Site
+from tallytree.sources.spooler import block_bytes_within
+from tallytree.units import MIB
+
+INTERPRETER_BYTES = 36 * MIB
+BYTES_PER_NODE = 16
+# Rough costs on one core, for the parts of the work that the sample does not scale.
+START_SECONDS = 0.12
+NODE_SECONDS = 1e-7
+WRITING_SECONDS = 1e-7
+RESCAN_SHARE = 0.15  # of the sorting time, for each wave
+
+
+class Cost(NamedTuple):
+    memory_bytes: int
+    workers: int
+    partitions: int
+    waves: int
+    scratch_bytes: int
+    seconds: float
+
+
+class CostModel:
+    def __init__(self, sample: Sample, query: ItemsetQuery, trial: Trial) -> None:
+        self._sample, self._trial, self._query = sample, trial, query
+        self._cuts: dict[bool, Cut] = {}
+        self._forest = trial.found.planted.forest
+        self._scale = 1 / sample.fraction
+
+    def _cut(self, spare: int) -> Cut:
+        """The budget decides only whether the pairs can be counted first."""
+        forest, query, sample = self._forest, self._query, self._sample
+        if (fits := BYTES_PER_PAIR * forest.trees.width**2 <= spare) not in self._cuts:
+            tails = query.kind in ("closed", "maximal")
+            pairs_suffice = not tails and (query.max_len or 3) <= 2
+            with open_site(forest, sample.dataset.text_bytes, sample.run) as site:
+                site = site._replace(spare=site.spare * fits)
+                least = self._trial.found.planted.min_count
+                cut = (
+                    choose_cut(forest, least, tails, pairs_suffice, site)
+                    if forest.open
+                    else Cut(np.zeros(1), tails, None)
+                )
+            self._cuts[fits] = Cut(cut.sizes, tails, None)
+        return self._cuts[fits]
+
+    def at(self, memory: int) -> Cost:
+        """Raises BudgetError if that is too little."""
+        sample, trial, forest, scale = self._sample, self._trial, self._forest, self._scale
+        resources, labels = sample.run.resources, trial.found.planted.labels
+        budget = Budget(memory, sample.run.budget.workers)
+        budget.hold(
+            INTERPRETER_BYTES + 2 * labels.nbytes + (BYTES_PER_LABEL + 24) * labels.size,
+            "the labels",
+        )
+        text = int(sample.dataset.text_bytes * scale)
+        segments = int(sum(ref.size for ref in forest.trees.refs) * scale)
+        largest = min(segments, block_bytes_within(budget, 0) * segments // max(text, 1))
+        with share_for_mining(forest.trees.width, largest, budget, False) as (workers, *sizes):
+            room = min(resources.max_scratch or 1 << 62, sample.run.scratch.room()) - segments
+            wave_bytes = max(
+                min(max(int(SCRATCH_FACTOR * text) - segments, LEAST_WAVE_BYTES), room // 2), MIB
+            )
+            site = Site(
+                sizes[0],
+                sizes[1],
+                Path(),
+                wave_bytes,
+                room,
+                False,
+                resources.items_per_partition,
+                workers=workers,
+            )
+        sampled = self._cut(site.spare)
+        cut = sampled._replace(sizes=(sampled.sizes * scale).astype(np.int64))
+        waves = list(plan_waves(cut, np.ones(len(cut.sizes), bool), site))
+        # The cut's sizes are bounds, and the trial shows how much of them the trees fill.
+        fill = min(
+            1.0,
+            trial.wave_bytes
+            / max(min(int(sampled.sizes.sum()), SCRATCH_FACTOR * sample.dataset.text_bytes), 1),
+        )
+        heavy = cut.sizes[cut.sizes * fill > partition_bytes(site)]
+        partitions = sum(len(edges) - 1 for edges in waves) + int(
+            np.sum(3 * fill * heavy // partition_bytes(site))
+        )
+        largest_wave = fill * max(int(cut.sizes[edges[0] : edges[-1]].sum()) for edges in waves)
+        scratch = segments + max(
+            sample.spool_bytes * scale, largest_wave + BYTES_PER_NODE * trial.nodes
+        )
+        by_node = min(NODE_SECONDS * trial.nodes, trial.mining_seconds)
+        again = 1 + heavy.sum() / max(cut.sizes.sum(), 1) / 2
+        work = (
+            sample.reading_seconds
+            + trial.sorting_seconds * scale * (1 + RESCAN_SHARE * (len(waves) - 1))
+            + (trial.mining_seconds - by_node) * scale * again
+            + by_node
+            + WRITING_SECONDS * min(trial.found.listing.total, 10**18)
+        )
+        return Cost(
+            memory,
+            workers,
+            partitions,
+            len(waves),
+            int(scratch),
+            round(START_SECONDS + work / workers, 2),
+        )

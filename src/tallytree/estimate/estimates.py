@@ -1,0 +1,121 @@
+"""The plan: the data, a ladder of supports, and the costs under several budgets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from tallytree.errors import BudgetError
+from tallytree.estimate.costs import Cost, CostModel
+from tallytree.estimate.sample import Sample
+from tallytree.options import ItemsetQuery, Reading
+from tallytree.resources.budget import LEAST_PROCESS_BYTES
+from tallytree.resources.run import Run
+from tallytree.sources.census import count_labels
+from tallytree.units import GIB, MIB
+
+COMMON_ITEMS = 10
+LADDER_NODES, ASKED_NODES = 500_000, 50_000_000
+BUDGETS = (64 * MIB, 128 * MIB, 256 * MIB, 512 * MIB, GIB, 4 * GIB)
+NO_BETTER = 1.03
+USUAL_RESULTS = 100_000
+
+
+def make_plan(source: Any, reading: Reading, query: ItemsetQuery, run: Run) -> dict[str, Any]:
+    sample = Sample(source, reading, run)
+    dataset = sample.dataset
+    census = count_labels(dataset.dictionaries, 1, run, COMMON_ITEMS, ties=False)
+    common = np.argsort(-census.counts, kind="stable")[:COMMON_ITEMS]
+    labels = census.labels.take(common)
+    names = (dataset.restore(labels) if dataset.restore else labels).texts()
+    supports = (census.counts[common] / dataset.transactions).tolist()
+    ladder = list(_ladder(sample, query, supports[0] if supports else 1))
+    if query.has_threshold:
+        min_count = query.least_count(sample.transactions)
+    else:
+        modest = [
+            rung
+            for rung in ladder
+            if rung["itemsets"] is not None and rung["itemsets"] <= USUAL_RESULTS
+        ]
+        min_count = modest[-1]["min_count"] if modest else sample.transactions
+    return {
+        "read_as": sample.read_as,
+        "sample_fraction": sample.fraction,
+        "sample_transactions": dataset.transactions,
+        "transactions": sample.transactions,
+        "items_in_sample": census.distinct,
+        "common_items": dict(zip(names, supports, strict=True)),
+        "supports": ladder,
+        "min_count": min_count,
+        **_costs(sample, query, min_count),
+    }
+
+
+def _rungs() -> Iterator[Fraction]:
+    yield from (Fraction(tenths, 10) for tenths in (9, 8, 7, 6, 5, 4, 3, 2))
+    yield from (Fraction(step, 10**power) for power in count(2) for step in (10, 5, 2))
+
+
+def _ladder(sample: Sample, query: ItemsetQuery, highest: float) -> Iterator[dict[str, Any]]:
+    """Down to where the sample no longer tells, or the search gets long."""
+    previous = 0
+    for support in _rungs():
+        min_count = replace(query, min_count=None, min_support=support).least_count(
+            sample.transactions
+        )
+        if (scaled := sample.count_for(min_count)) is None or previous == 1:
+            return
+        if support > highest and min_count > 1 or min_count == previous:
+            continue
+        with sample.run.budget.scope():
+            trial = None
+            with suppress(BudgetError):
+                trial = sample.search(query, scaled, LADDER_NODES)
+            itemsets = trial and trial.found.listing.total
+        yield {"support": float(support), "min_count": min_count, "itemsets": itemsets}
+        if trial is None:
+            return
+        previous = min_count
+
+
+def _costs(sample: Sample, query: ItemsetQuery, min_count: int) -> dict[str, Any]:
+    """Where the threshold is out of the sample's reach, they are those of a higher one."""
+    asked = sample.count_for(min_count)
+    scaled = asked or next(filter(None, map(sample.count_for, (min_count << n for n in count()))))
+    while True:
+        with sample.run.budget.scope():
+            if trial := sample.search(query, scaled, ASKED_NODES):
+                model = CostModel(sample, query, trial)
+                least = _least(model)
+                budgets = {*BUDGETS, sample.run.resources.memory or 0}
+                costs = [
+                    least,
+                    *(model.at(size) for size in sorted(budgets) if size > least.memory_bytes),
+                ]
+                break
+        scaled += scaled // 2 + 1
+    quickest = min(cost.seconds for cost in costs)
+    return {
+        "itemsets": trial.found.listing.total if scaled == asked else None,
+        "costs_min_count": min_count if scaled == asked else round(scaled / sample.fraction),
+        "budgets": [cost._asdict() for cost in costs],
+        "least_memory_bytes": least.memory_bytes,
+        "enough_memory_bytes": next(
+            cost.memory_bytes for cost in costs if cost.seconds <= NO_BETTER * quickest
+        ),
+    }
+
+
+def _least(model: CostModel) -> Cost:
+    memory = LEAST_PROCESS_BYTES
+    while True:
+        with suppress(BudgetError):
+            return model.at(memory)
+        memory += memory // (16 * MIB) * MIB

@@ -1,0 +1,167 @@
+"""Run tasks on a Dask cluster. Dask places them, and runs them again if a worker is lost."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import distributed
+
+from tallytree import __version__
+from tallytree.errors import InputError, RunError
+from tallytree.resources.site import drop_workspace
+from tallytree.resources.workers import Result, check_stop, stop_when
+
+CONNECTING_SECONDS = 5
+DESERTED_SECONDS = 60
+STOPPING_SECONDS = 0.7
+QUEUED = 3  # calls for each thread, so that none waits for the round trip
+
+
+class Cluster:
+    remote = True
+
+    def __init__(self, client: Any, address: str | None, folder: Path) -> None:
+        self._folder, self._owned = folder, client is None
+        self._client = _connect(address) if client is None else client
+        try:
+            self._threads = self._check_workers()
+        except BaseException:
+            self.close()
+            raise
+
+    def _check_workers(self) -> int:
+        def probe(folder: str) -> tuple[str, bool]:  # nested, so that it travels by value
+            try:
+                from tallytree import __version__ as version
+            except ImportError:
+                version = "missing"
+            return version, os.access(folder, os.R_OK | os.W_OK)
+
+        try:
+            self._client.wait_for_workers(1, timeout=CONNECTING_SECONDS)
+        except TimeoutError:
+            raise InputError(
+                "The scheduler has no workers. Start some with `dask worker`."
+            ) from None
+        for worker, (version, sees) in self._client.run(probe, str(self._folder)).items():
+            if version != __version__:
+                raise InputError(
+                    f"The version of tallytree is {version} on the worker {worker}, and "
+                    f"{__version__} here. Install the same one everywhere."
+                )
+            if not sees:
+                raise InputError(
+                    f"The worker {worker} cannot see the scratch folder {self._folder.parent}. "
+                    "Pass --scratch DIR on a file system that all workers share, at the same path, "
+                    "and run them as the same user."
+                )
+        return sum(self._client.nthreads().values())
+
+    def slots(self, local_workers: int) -> int:
+        return self._threads
+
+    def map(
+        self,
+        task: Callable[..., Result],
+        calls: Iterable[tuple[Any, ...]],
+        workers: int,
+        *,
+        ordered: bool = True,
+    ) -> Generator[Result]:
+        wanted = self._folder / f"wanted-{os.urandom(8).hex()}"
+        wanted.touch()
+        running: deque[Any] = deque()
+        news: SimpleQueue[Any] = SimpleQueue()
+
+        def next_result() -> Result:
+            deserted = 0
+            while not (
+                done := [
+                    future
+                    for future in (list(running)[:1] if ordered else running)
+                    if future.done()
+                ]
+            ):
+                try:
+                    news.get(timeout=1)
+                except Empty:
+                    deserted = 0 if self._client.nthreads() else deserted + 1
+                    if deserted > DESERTED_SECONDS:
+                        raise RunError("The cluster has lost all its workers.") from None
+            running.remove(done[0])
+            return done[0].result()
+
+        try:
+            with _losses_named():
+                for number, call in enumerate(calls):
+                    key = f"{task.__name__}-{wanted.name[-16:]}{number:08x}"
+                    running.append(self._client.submit(Job(task, call, str(wanted)), key=key))
+                    running[-1].add_done_callback(lambda future: news.put(None))
+                    if len(running) >= QUEUED * workers:
+                        yield next_result()
+                while running:
+                    yield next_result()
+        finally:
+            wanted.unlink(missing_ok=True)
+            if running:  # they must stop writing before the scratch folder is deleted
+                with suppress(Exception):
+                    distributed.wait(list(running), STOPPING_SECONDS)
+
+    def close(self) -> None:
+        if self._owned:
+            self._client.close(CONNECTING_SECONDS)
+
+
+class Job:
+    """One call, wrapped so that Dask does not look for keys in its arguments."""
+
+    def __init__(self, task: Callable[..., Any], call: tuple[Any, ...], wanted: str) -> None:
+        self._task, self._call, self._wanted = task, call, wanted
+        self._looked = 0.0
+
+    def __call__(self) -> Any:
+        stop_when(self._unwanted)
+        try:
+            check_stop()
+            return self._task(*self._call)
+        finally:
+            stop_when(None)
+            drop_workspace()
+
+    def _unwanted(self) -> bool:
+        if time.monotonic() < self._looked + STOPPING_SECONDS / 4:
+            return False
+        self._looked = time.monotonic()
+        return not os.path.exists(self._wanted)
+
+
+def _connect(address: str | None) -> Any:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        return distributed.Client(
+            address, timeout=CONNECTING_SECONDS, set_as_default=False, direct_to_workers=False
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the scheduler at {address}: {error}.") from None
+
+
+@contextmanager
+def _losses_named() -> Iterator[None]:
+    try:
+        yield
+    except distributed.KilledWorker:
+        raise RunError(
+            "A task lost its worker several times. Give each worker more memory than --memory "
+            "for each of its threads."
+        ) from None
+    except (CancelledError, distributed.comm.CommClosedError):
+        raise RunError("The connection to the scheduler was lost.") from None

@@ -1,0 +1,43 @@
+"""Take a folder for a store or a checkpoint: one writer at a time, and never someone else's."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tallytree.errors import InputError
+from tallytree.store.manifest import draft_of
+
+
+@contextmanager
+def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
+    """The folder must be new, empty, or hold the marker file. A new one left empty is removed."""
+    is_new = not folder.exists()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        raise InputError(f"Cannot use {folder} as a {noun}: {error.strerror}.") from None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another run is writing to the {noun} {folder}. Let it end."
+            ) from None
+        if not (folder / marker).is_file() and set(folder.iterdir()) - {draft_of(folder / marker)}:
+            raise InputError(f"{folder} is not empty, and is not a {noun}. Name a new folder.")
+        if not os.access(folder, os.W_OK):
+            raise InputError(f"Cannot use {folder} as a {noun}: it is read-only.")
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                draft_of(folder / marker).unlink(missing_ok=True)
+                if is_new:
+                    folder.rmdir()
+    finally:
+        os.close(lock)

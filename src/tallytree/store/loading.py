@@ -1,0 +1,165 @@
+"""Append a source to a store. A load is one new file, and no older file ever changes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tallytree.blocks.files import Array, cannot_write
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spool import Spool
+from tallytree.errors import InputError
+from tallytree.options import Reading
+from tallytree.ptree.segments import sorted_chunks
+from tallytree.resources.run import Run
+from tallytree.sources.census import count_labels
+from tallytree.sources.read import source_files, spool_source
+from tallytree.sources.spooler import Spooler
+from tallytree.store import layout
+from tallytree.store.claim import claim
+from tallytree.store.environment import Environment
+from tallytree.store.fingerprints import file_checksum, rows_fingerprint
+from tallytree.store.manifest import MANIFEST, Load, is_store, read_manifest, sync, write_manifest
+
+AGAIN = "Pass --again if its rows should count twice."
+
+
+def append(source: Any, folder: Path, reading: Reading, run: Run, *, again: bool) -> list[Load]:
+    """Returns all the store's loads."""
+    if is_store(source):
+        raise InputError("The source is a store itself. Load the files that it was made from.")
+    files = [path for path in source_files(source) if path.is_file()]
+    with claim(folder, MANIFEST, "store"):
+        loads = read_manifest(folder) if is_store(folder) else []
+        sources = [
+            {"name": path.name, "bytes": path.stat().st_size, "checksum": file_checksum(path)}
+            for path in files
+        ]
+        if not again:
+            _refuse_known_files(files, sources, loads)
+        with Spooler(run) as spooler:
+            spool = spool_source(source, reading, spooler)
+        if spooler.keys and spooler.keys.has_objects:
+            raise InputError("A store keeps labels that are str or int. Convert the others.")
+        run.progress.say(spool.description)
+        fingerprint = rows_fingerprint(spool.chunks, run)
+        for number, load in enumerate(loads, 1):
+            if load.fingerprint == fingerprint and not again:
+                raise InputError(
+                    f"These very rows are already in the store, as load {number}. {AGAIN}"
+                )
+        try:
+            if not loads:  # from here on the folder is a store, whatever a kill leaves in it
+                write_manifest(folder, [])
+            _sweep(folder)
+            loads.append(_write_load(spool, folder, loads, fingerprint, sources, run))
+            write_manifest(folder, loads)
+        except OSError as error:
+            raise cannot_write(folder, error.strerror) from None
+        finally:
+            if is_store(folder) and not _sweep(folder):
+                (folder / MANIFEST).unlink()
+    return loads
+
+
+def _sweep(folder: Path) -> int:
+    """Delete what unfinished loads have left. Returns the number of finished ones."""
+    listed = {load.file for load in read_manifest(folder)}
+    for path in folder.glob(f"load-{'[0-9a-f]' * 16}.mdb"):
+        if path.name not in listed:
+            path.unlink()
+    return len(listed)
+
+
+def _refuse_known_files(
+    files: Sequence[Path], sources: Sequence[dict[str, Any]], loads: Sequence[Load]
+) -> None:
+    known = [
+        (f"already in the store, in load {number}", old)
+        for number, load in enumerate(loads, 1)
+        for old in load.sources
+    ]
+    for path, new in zip(files, sources, strict=True):
+        for where, old in known:
+            if old["bytes"] and old["checksum"] == new["checksum"]:
+                raise InputError(f"{path} is {where} (as {old['name']}). {AGAIN}")
+            grown = old["name"] == new["name"] and 0 < old["bytes"] < new["bytes"]
+            if grown and file_checksum(path, old["bytes"]) == old["checksum"]:
+                raise InputError(f"The start of {path} is {where}. Load only its new rows. {AGAIN}")
+        known.append(("given twice", new))
+
+
+def _first_order(spool: Spool, run: Run) -> layout.Order:
+    dictionaries = [chunk.dictionary for chunk in spool.chunks]
+    census = count_labels(dictionaries, 1, run, layout.MOST_ORDERED, ties=False)
+    return layout.Order(
+        census.labels.take(np.argsort(-census.counts, kind="stable")[: layout.MOST_ORDERED])
+    )
+
+
+def _write_load(
+    spool: Spool,
+    folder: Path,
+    loads: Sequence[Load],
+    fingerprint: str,
+    sources: list[dict[str, Any]],
+    run: Run,
+) -> Load:
+    path = folder / f"load-{os.urandom(8).hex()}.mdb"
+    order = layout.LoadFiles(folder).order(loads[0]) if loads else _first_order(spool, run)
+    run.budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
+    index: list[tuple[int, int, int, int]] = []
+    tree_sizes: list[int] = []
+    largest = max(max(chunk.dictionary.size, 2 * chunk.body.size) for chunk in spool.chunks)
+    with (
+        closing(Environment(path, mode=0o666)) as environment,
+        run.budget.reserve(3 * largest, "writing to the store"),
+        closing(sorted_chunks(spool.chunks, order, run)) as built,
+    ):
+        for at, (chunk, refs) in enumerate(zip(spool.chunks, built, strict=True)):
+            dictionary = chunk.dictionary.read()
+            others = int(np.count_nonzero(order.index.find(Labels(*dictionary[:2])) < 0))
+            index.append(
+                (
+                    *environment.put({layout.dictionary_key(at): dictionary}),
+                    len(refs),
+                    chunk.rows,
+                    others,
+                )
+            )  # type: ignore[arg-type]
+            del dictionary
+            for ref in refs:
+                tree_sizes += environment.put({layout.tree_key(len(tree_sizes)): ref.read()})
+            if refs:
+                os.unlink(refs[0].path)
+        blocks: dict[int, Sequence[Array]] = {
+            layout.INDEX_KEY: [*np.array(index, np.int64).T, np.array(tree_sizes, np.int64)]
+        }
+        if not loads:
+            blocks[layout.ORDER_KEY] = [order.labels.offsets, order.labels.text]
+        index_bytes, *order_bytes = environment.put(blocks)
+    with run.progress.timed("write"):
+        sync(path)
+        checksum = file_checksum(path)
+    return Load(
+        file=path.name,
+        bytes=path.stat().st_size,
+        checksum=checksum,
+        index_bytes=index_bytes,
+        order_bytes=sum(order_bytes),
+        transactions=spool.transactions,
+        text_bytes=spool.text_bytes,
+        cells=sum(chunk.cells for chunk in spool.chunks),
+        segments=len(tree_sizes),
+        typed=spool.restore is not None,
+        fingerprint=fingerprint,
+        sources=sources,
+        read_as=spool.description,
+        loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
+    )

@@ -1,0 +1,143 @@
+"""A store as the source of a run: its segments stand in for the reading and the sorting."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tallytree.blocks.files import Array, BlockFile, Ref
+from tallytree.blocks.labels import Labels
+from tallytree.errors import InputError
+from tallytree.options import Reading
+from tallytree.ptree.forest import Trees
+from tallytree.ptree.nodes import DROPPED, item_span
+from tallytree.ptree.segments import Ranking, renamed
+from tallytree.resources.run import Run
+from tallytree.sources.keys import Keys
+from tallytree.store.layout import LoadFiles, StoredChunk
+from tallytree.store.manifest import MANIFEST, digest, read_manifest
+from tallytree.units import MIB, plural
+
+# The stored order is given up, and the rows are sorted again, where it is this much worse.
+MUCH_WORSE = 1.5
+RENAMING_FACTOR = 6  # times the size of a tree
+
+
+class Stored:
+    """The loads that were complete when it was opened."""
+
+    def __init__(self, folder: Path, reading: Reading, run: Run) -> None:
+        if reading != Reading():
+            raise InputError(
+                f"{folder} is a store, which has been read. Pass reading options to `load`."
+            )
+        self.loads, self._run, self._files = read_manifest(folder), run, LoadFiles(folder)
+        if not self.loads:
+            raise InputError(
+                f"The store {folder} holds no transactions: its first load did not end."
+            )
+        self.stored_order = self._files.order(self.loads[0])
+        run.budget.hold(
+            self.stored_order.labels.nbytes + self.stored_order.index.nbytes + MIB, "the store"
+        )
+        self.inputs = [folder / MANIFEST, *(folder / load.file for load in self.loads)]
+        self.text_bytes = sum(load.text_bytes for load in self.loads)
+        typed = any(load.typed for load in self.loads)
+        self.restore: Callable[[Labels], Labels] | None = Keys().restore if typed else None
+        self._use([chunk for load in self.loads for chunk in self._files.chunks(load)])
+        self.description = f"Read {folder} as a store of {plural(len(self.loads), 'load')}: {plural(self.transactions, 'transaction')}"
+
+    def _use(self, chunks: list[StoredChunk]) -> None:
+        self.chunks, self.transactions = chunks, sum(chunk.rows for chunk in chunks)
+        self.dictionaries: Sequence[Ref] = [chunk.dictionary for chunk in chunks]
+
+    def keep_sample(self, text_bytes: int) -> float:
+        """Drop all but some random chunks. Returns the part of the rows that is left."""
+        rows, count = self.transactions, len(self.chunks)
+        self._use(
+            random.Random(0).sample(
+                self.chunks, min(count, 1 + count * text_bytes // max(self.text_bytes, 1))
+            )
+        )
+        self.text_bytes = self.text_bytes * self.transactions // rows
+        return self.transactions / rows
+
+    def order(self, labels: Labels, counts: Array) -> Array:
+        stored, best = (
+            np.argsort(self.stored_order.numbers(labels)[0]),
+            np.argsort(-counts, kind="stable"),
+        )
+        ranks = np.arange(1.0, len(counts) + 1)
+        return stored if counts[stored] @ ranks <= MUCH_WORSE * (counts[best] @ ranks) else best
+
+    def ptrees(self, ranking: Ranking) -> Trees:
+        """Chunks with no label outside the order share one numbering, and are mined in place."""
+        run, width = self._run, len(ranking.names)
+        ordered = ranking.ranks[ranking.index_of.find(self.stored_order.labels)]
+        kept = ordered[ordered != DROPPED]
+        codes = np.append(ordered, np.arange(len(kept), width, dtype=np.int32))
+        in_place = (
+            np.array_equal(kept, np.arange(len(kept)))
+            and 2 * width > len(codes)  # or else a smaller copy is quicker to go over
+            and item_span(len(codes)) == 1
+            and not run.executor.remote
+        )
+        if not in_place:
+            return Trees(self._copies(self.chunks, ranking, np.arange(width), width), width)
+        refs: list[Ref] = [
+            tree for chunk in self.chunks if not chunk.others for tree in chunk.trees
+        ]
+        others = [chunk for chunk in self.chunks if chunk.others]
+        refs += self._copies(others, ranking, np.flatnonzero(codes != DROPPED), len(codes))
+        return Trees(refs, width, codes=None if len(codes) == width else codes)
+
+    def _copies(
+        self, chunks: list[StoredChunk], ranking: Ranking, items: Array, width: int
+    ) -> list[Ref]:
+        """The chunks' trees in scratch, with items[r] for the label of rank r."""
+        run, folder = self._run, self._run.scratch.subfolder("segments")
+        items = np.append(items, DROPPED).astype(np.int32)
+
+        def copy(chunk: StoredChunk) -> list[Ref]:
+            labels = Labels(*chunk.dictionary.read()[:2])
+            numbers, stored_width = self.stored_order.numbers(labels)
+            codes = np.full(stored_width, DROPPED, np.int32)
+            codes[numbers] = items[ranking.ranks[ranking.index_of.find(labels)]]
+            del labels, numbers
+            with BlockFile(folder) as file:
+                return [
+                    file.put([tree])
+                    for ref in chunk.trees
+                    for tree in renamed(ref.read()[0], codes, width)
+                ]
+
+        each = (
+            max(
+                (
+                    RENAMING_FACTOR * max((ref.size for ref in chunk.trees), default=0)
+                    + 4 * chunk.dictionary.size
+                    for chunk in chunks
+                ),
+                default=0,
+            )
+            + 2 * MIB
+        )
+        refs: list[Ref] = []
+        with (
+            run.progress.stage("sort", len(chunks)) as advance,
+            run.budget.share(each, each, "the store's segments") as share,
+        ):
+            for copied in run.threads.map(copy, ((chunk,) for chunk in chunks), share.workers):
+                refs += copied
+                advance(1)
+        run.scratch.used()
+        return refs
+
+    def fingerprint(self) -> str:
+        return digest([load.fingerprint for load in self.loads])
+
+    def release(self) -> None:
+        pass
