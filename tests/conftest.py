@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+from command import succeed
 from hypothesis import HealthCheck, settings
 
 from tallytree.options import Resources
@@ -30,3 +31,10 @@ def public_data():
 def run(tmp_path):
     with Run(Resources(memory="64M", scratch=tmp_path / "scratch")) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def quest_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("quest") / "baskets.dat"
+    succeed("generate", "T10.I5.N500.D200k", "-o", path)
+    return path

@@ -38,7 +38,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
     for name in ("transactions", "items", "segments", "nodes"):
         yield f"  {name:<13}{facts[name]:,}"
     yield f"  size on disk {format_bytes(facts['disk_bytes'])}"
-    yield f"  compression  {facts['compression']:.2f} to 1, from {format_bytes(facts['text_bytes'])} of basket text"
+    text = format_bytes(facts["text_bytes"])
+    yield f"  compression  {facts['compression']:.2f} to 1, from {text} of basket text"
     yield f"{plural(len(facts['loads']), 'load')}"
     for number, load in enumerate(facts["loads"], 1):
         yield f"  {number}  {load['loaded_at']}  {load['read_as']}"

@@ -64,11 +64,13 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
         yield f"A minimum count of {plan['min_count']:,} is beyond what the sample can tell."
         yield f"It will take more than these estimates for {plan['costs_min_count']:,}:"
     else:
-        yield f"Estimates at a minimum count of {plan['min_count']:,} ({plural(plan['itemsets'], 'itemset')}):"
+        itemsets = plural(plan["itemsets"], "itemset")
+        yield f"Estimates at a minimum count of {plan['min_count']:,} ({itemsets}):"
     yield f"{'--memory':>10}{'workers':>9}{'partitions':>12}{'scratch':>9}{'time':>11}"
     for cost in plan["budgets"]:
         memory, scratch = format_bytes(cost["memory_bytes"]), format_bytes(cost["scratch_bytes"])
-        yield f"{memory:>10}{cost['workers']:>9}{cost['partitions']:>12,}{scratch:>9}{cost['seconds']:>9,.1f} s"
+        counts = f"{cost['workers']:>9}{cost['partitions']:>12,}"
+        yield f"{memory:>10}{counts}{scratch:>9}{cost['seconds']:>9,.1f} s"
     yield (
         f"The least budget that works is about {format_bytes(plan['least_memory_bytes'])}. "
         f"More than {format_bytes(plan['enough_memory_bytes'])} buys nothing."

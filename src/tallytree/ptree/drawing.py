@@ -39,6 +39,6 @@ def _below(rows: list[tuple[Row, int]], shared: int, depth: int) -> Iterator[Nod
     longer = (entry for entry in rows if len(entry[0]) > shared)
     for _, group in groupby(longer, key=lambda entry: entry[0][shared]):
         branch = list(group)
-        path = tuple(commonprefix([row for row, _ in branch]))  # type: ignore[type-var]
-        yield Node(depth, path[shared:], sum(weight for _, weight in branch))  # type: ignore[arg-type]
+        path = tuple(commonprefix([row for row, _ in branch]))
+        yield Node(depth, path[shared:], sum(weight for _, weight in branch))
         yield from _below(branch, len(path), depth + 1)

@@ -101,7 +101,7 @@ def building_bytes(rows: int, cells: int) -> int:
 def build_segments(
     chunk: SpooledChunk, ranking: Numbering, most_rows: int | None, size: int, folder: Path
 ) -> list[FileRef]:
-    ranks, width = ranking.numbers(Labels(*chunk.dictionary.read()[:2]))
+    ranks, width = ranking.numbers(Labels.of_block(chunk.dictionary.read()))
     lengths, codes = chunk.body.read()
     pieces = -(-building_bytes(chunk.rows, chunk.cells) // size)
     step = min(-(-chunk.rows // pieces), most_rows or chunk.rows) if chunk.cells else 1

@@ -133,7 +133,7 @@ class SparseParser(NamedTuple):
         values = Spans.of(Labels(*join_ragged([as_labels(raw)[:2], Labels.of(self.omitted)[:2]])))
         implied = np.flatnonzero(
             [
-                not flag or truth_of(value)
+                not flag or bool(truth_of(value))
                 for flag, value in zip(self.layout.flags, self.omitted, strict=True)
             ]
         )

@@ -69,7 +69,7 @@ class ArrowTable(Table):
             getattr(source, "num_rows", getattr(source, "height", None)),
         )
         batches = (batch for batch in reader if batch.num_rows)
-        self._first = next(batches, None)
+        self._first: Any = next(batches, None)
         self._batches = batches
 
     def head(self, rows: int) -> list[Column]:

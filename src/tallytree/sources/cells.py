@@ -21,7 +21,7 @@ def text_of(value: Any) -> str:
         return value
     if is_absent(value):
         return ""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
         return str(int(value))  # one missing value turns a column of whole numbers into floats
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 

@@ -104,7 +104,7 @@ def _shape(rows: evidence.Rows, reading: Reading, lead: Reader | None) -> Shape:
         header = first.header is not None
         if header and first.layout == "long":
             ids, item = [first.names[at] for at in first.ids], first.names[first.items[0]]
-            reading = replace(reading, id=reading.id or ids, item=reading.item or item)
+            reading = replace(reading, id=reading.id or tuple(ids), item=reading.item or item)
         shape = work_out(rows, replace(reading, layout=first.layout, header=header))
         if header and not {name.casefold() for name in shape.names} & {
             name.casefold() for name in first.names

@@ -154,7 +154,7 @@ def _column(array: Any) -> Column:
         from tallytree.sources.arrow import arrow_column
 
         return arrow_column(array.__arrow_array__().combine_chunks(), True)
-    cells = np.asarray(array) if str(array.dtype) == "object" else ()
+    cells = np.asarray(array) if str(array.dtype) == "object" else np.empty(0)
     if len(cells) and isinstance(
         next((cell for cell in cells if not is_absent(cell)), None), COLLECTIONS
     ):

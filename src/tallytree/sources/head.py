@@ -178,7 +178,7 @@ def _likeliest(splits: dict[str, list[list[str]]], data: bytes, reading: Reading
         lambda sep, rows: sep == "\t",  # which is hardly ever part of a label
     )
     for test in tests:
-        splits = {sep: rows for sep, rows in splits.items() if test(sep, rows)} or splits  # type: ignore[no-untyped-call]
+        splits = {sep: rows for sep, rows in splits.items() if test(sep, rows)} or splits
     return list(splits)
 
 

@@ -42,7 +42,7 @@ def rows_fingerprint(chunks: Sequence[SpooledChunk], run: Run) -> str:
 
 
 def sum_of_rows(chunk: SpooledChunk) -> int:
-    labels = Spans.of(Labels(*chunk.dictionary.read()[:2]))
+    labels = Spans.of(Labels.of_block(chunk.dictionary.read()))
     high, low = (hash_spans(labels, seed, 1 << 30).astype(np.uint64) for seed in (1, 2))
     hashes = (high << np.uint64(30) | low) * MIXER
     lengths, codes = chunk.body.read()

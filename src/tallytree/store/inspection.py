@@ -71,7 +71,7 @@ def _small_tree(store: Stored) -> list[dict[str, Any]]:
     chunk = next((chunk for chunk in store.chunks if chunk.trees), None)
     if chunk is None:
         return []
-    tree, labels = chunk.trees[0].read()[0], Labels(*chunk.dictionary.read()[:2])
+    tree, labels = chunk.trees[0].read()[0], Labels.of_block(chunk.dictionary.read())
     items, width = store.stored_order.numbers(labels)
     drawn = np.argsort(items)[: None if len(tree) <= SMALL_TREE_CELLS else DRAWN_ITEMS]
     names = _shown(labels.take(drawn), store)

@@ -78,7 +78,7 @@ class LoadFiles:
         self._folder, self._recent = folder.resolve(), deque[Environment](maxlen=MOST_OPEN)
 
     def order(self, first: Load) -> Order:
-        return Order(Labels(*self._ref(first, ORDER_KEY, first.order_bytes).read()[:2]))
+        return Order(Labels.of_block(self._ref(first, ORDER_KEY, first.order_bytes).read()))
 
     def chunks(self, load: Load) -> Iterator[StoredChunk]:
         *by_chunk, tree_sizes = self._ref(load, INDEX_KEY, load.index_bytes).read()

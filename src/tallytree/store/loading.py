@@ -114,7 +114,7 @@ def _write_load(
     path = folder / f"load-{os.urandom(8).hex()}.mdb"
     order = layout.LoadFiles(folder).order(loads[0]) if loads else _first_order(spool, run)
     run.budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
-    index: list[tuple[int, int, int, int]] = []
+    index: list[tuple[int, ...]] = []
     tree_sizes: list[int] = []
     largest = max(max(chunk.dictionary.size, 2 * chunk.body.size) for chunk in spool.chunks)
     with (
@@ -124,7 +124,7 @@ def _write_load(
     ):
         for at, (chunk, refs) in enumerate(zip(spool.chunks, built, strict=True)):
             dictionary = chunk.dictionary.read()
-            others = int(np.count_nonzero(order.index.find(Labels(*dictionary[:2])) < 0))
+            others = int(np.count_nonzero(order.index.find(Labels.of_block(dictionary)) < 0))
             index.append(
                 (
                     *environment.put({layout.dictionary_key(at): dictionary}),
@@ -132,7 +132,7 @@ def _write_load(
                     chunk.rows,
                     others,
                 )
-            )  # type: ignore[arg-type]
+            )
             del dictionary
             for ref in refs:
                 tree_sizes += environment.put({layout.tree_key(len(tree_sizes)): ref.read()})

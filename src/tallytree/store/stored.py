@@ -48,7 +48,8 @@ class Stored:
         typed = any(load.typed for load in self.loads)
         self.restore: Callable[[Labels], Labels] | None = Keys().restore if typed else None
         self._use([chunk for load in self.loads for chunk in self._files.chunks(load)])
-        self.description = f"Read {folder} as a store of {plural(len(self.loads), 'load')}: {plural(self.transactions, 'transaction')}"
+        loads, rows = plural(len(self.loads), "load"), plural(self.transactions, "transaction")
+        self.description = f"Read {folder} as a store of {loads}: {rows}"
 
     def _use(self, chunks: list[StoredChunk]) -> None:
         self.chunks, self.transactions = chunks, sum(chunk.rows for chunk in chunks)
@@ -102,7 +103,7 @@ class Stored:
         items = np.append(items, DROPPED).astype(np.int32)
 
         def copy(chunk: StoredChunk) -> list[Ref]:
-            labels = Labels(*chunk.dictionary.read()[:2])
+            labels = Labels.of_block(chunk.dictionary.read())
             numbers, stored_width = self.stored_order.numbers(labels)
             codes = np.full(stored_width, DROPPED, np.int32)
             codes[numbers] = items[ranking.ranks[ranking.index_of.find(labels)]]
