@@ -7,6 +7,7 @@ import numpy as np
 
 from bench.paper.ttree import Frequent
 from tallytree.blocks.files import BlockFile, FileRef
+from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged
 from tallytree.blocks.results import Itemsets
 from tallytree.options import ItemsetQuery, Reading
@@ -46,7 +47,7 @@ class Database:
         ends = [self.rows * number // count for number in range(1, count + 1)]
         pieces, seen = [], 0
         for chunk in self.spool.chunks:
-            ranks = self.ranking.of_dictionary(chunk.dictionary)
+            ranks = self.ranking.numbers(Labels.of_block(chunk.dictionary.read()))[0]
             offsets, items = rank_rows(*chunk.body.read(), ranks)
             inner = [end - seen for end in ends if seen < end < seen + chunk.rows]
             for start, stop in pairwise([0, *inner, chunk.rows]):

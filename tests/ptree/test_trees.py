@@ -1,6 +1,5 @@
 """The trees against their definitions."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -19,8 +18,8 @@ from tallytree.ptree.sorting import write_tree
 from tallytree.store.shelf import FileShelf, LmdbShelf
 from tallytree.ttree.growth import Stem, grow_forest, grow_partition
 from tallytree.ttree.harvest import Goal
+from tallytree.ttree.search import STRATEGIES
 
-STRATEGIES = ("cost", "occurrences", "bitmaps")
 WIDTH = 5
 ROWS = [[0, 1, 2], [0, 1, 2], [0, 1, 3], [0, 1], [0, 3, 4], [1, 2, 3], [1, 2, 3, 4], [4]]
 NO_PATH = np.zeros(0, np.uint32)

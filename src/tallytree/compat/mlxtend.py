@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -122,7 +122,8 @@ def _itemsets(
     refuse_unknown(dict.fromkeys(resources.keys() - {spec.name for spec in fields(Resources)}))
     if not 0 < min_support <= 1:
         raise InputError(f"min_support must be above 0 and at most 1, not {min_support}.")
-    rows, counted = len(df), []
+    rows = len(df)
+    counted: list[tuple[int, list[int], int]] = []
     if (flags := _flags(df)).size and flags.any().any():
         # The least count whose support, as the float in the result, reaches the threshold.
         least = bisect.bisect_left(range(rows + 1), min_support, key=lambda count: count / rows)
@@ -135,7 +136,8 @@ def _itemsets(
             progress=bool(verbose),
             **resources,
         ) as found:
-            counted = sorted((len(items), sorted(items), count) for items, count in found)
+            positions = cast("Iterable[tuple[tuple[int, ...], int]]", found)
+            counted = sorted((len(items), sorted(items), count) for items, count in positions)
     names = list(df.columns if use_colnames else flags.columns)
     itemsets = [frozenset([names[item] for item in items]) for _, items, _ in counted]
     supports = np.array([count / rows for *_, count in counted], float)

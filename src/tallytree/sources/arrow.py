@@ -116,7 +116,7 @@ class ParquetTable(ArrowTable):
 
     def record_batches(self, wanted: Sequence[int], cells: int) -> Iterator[Any]:
         names = [self.columns[at] for at in wanted]
-        per_row = sum(map(_cells_in, self._first.select(wanted).columns)) / self._first.num_rows
+        per_row = sum(_cells_in(self._first[at]) for at in wanted) / self._first.num_rows
         rows = max(1, min(PARQUET_ROWS, int(cells / per_row)))
         with self._budget.reserve(self._page_bytes(names), f"the pages of {self.name}"):
             # A reader for each group, because one for the whole file keeps what it has read.

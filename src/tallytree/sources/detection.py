@@ -153,7 +153,7 @@ class Sample:
                 names.called(self.first, names.ITEM)
                 and (reading.id or evidence.names_order_lines(self.first))
                 and not reading.columns
-                and evidence.numbered_from(self.first, self.body) is None
+                and evidence.numbered_from(self.first) is None
             ):
                 return "long"
         if reading.id and evidence.usual_width(self.rows) == len(reading.id) + 1:
@@ -228,7 +228,7 @@ class Sample:
 
     def _baskets(self) -> Shape:
         reading = self.reading
-        start = evidence.numbered_from(self.first, self.rows[1:]) if self.header else None
+        start = evidence.numbered_from(self.first) if self.header else None
         guessed = reading.header is None and not named_columns(reading)
         usual = start is not None or all(
             names.is_called(name, names.BASKET, names.ORDER, names.OTHER_KEY, names.ITEM)

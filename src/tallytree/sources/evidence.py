@@ -15,6 +15,7 @@ Rows = Sequence[Row]
 NEARLY_ALL = 0.9
 MANY = 8  # rows or columns: enough for a pattern to be no accident
 PADDINGS = ("nan", "NaN", "NA", "N/A", "NULL", "null", "None", "<NA>", "\\N")
+NUMBERED = re.compile(r"(\D*)(\d{1,9})")
 DIGIT = re.compile(r"\d")
 
 
@@ -44,29 +45,35 @@ def names_order_lines(row: Row) -> bool:
     )
 
 
-def numbered_from(row: Row, body: Rows) -> int | None:
-    """Where a header such as `id,Item 1,Item 2` starts to count, if the row is one."""
-    last = re.fullmatch(r"(\D*)(\d{1,9})", row[-1])
-    if not last or len(row) < max(map(len, body), default=len(row) + 1):
+def numbered_from(row: Row) -> int | None:
+    """Where a header such as `id,Item 1,Item 2` starts to count, if it does."""
+    if not (last := NUMBERED.fullmatch(row[-1])):
         return None
     stem, number, start = last[1], int(last[2]), len(row) - 1
     while start and row[start - 1] == f"{stem}{number - 1}":
         start, number = start - 1, number - 1
-    alike = re.compile(re.escape(stem) + r"\d+")
-    others = [other[start:] for other in body if other != row]
-    if number > 1 or start == len(row) - 1 or not others:
-        return None
-    return None if any(map(alike.fullmatch, cells_of(others))) else start
+    return start if number <= 1 and start < len(row) - 1 else None
+
+
+def _is_numbered_header(row: Row, body: Rows) -> bool:
+    """A first basket may count up too, but then other items look like its own."""
+    start = numbered_from(row)
+    if start is None or not body or len(row) < max(map(len, body)):
+        return False
+    stem = row[-1].rstrip("0123456789")
+    labels = cells_of([other[start:] for other in body])
+    alike = [(match := NUMBERED.fullmatch(label)) and match[1] == stem for label in labels]
+    return not any(alike) if stem else sum(map(bool, alike)) < len(labels) / 2
 
 
 def is_header(row: Row, body: Rows) -> bool | None:
     """None where the rows do not tell."""
     others = [other for other in body if other != row]  # joined files repeat their header
     names = filled(row)
-    if not cells_of(others).intersection(names) and (
-        names_order_lines(row)
-        or numbered_from(row, body) is not None
-        or (len(row) == 1 and is_called(row[0], BASKET))
+    if (
+        _is_numbered_header(row, others)
+        or cells_of(others).isdisjoint(names)
+        and (names_order_lines(row) or (len(row) == 1 and is_called(row[0], BASKET)))
     ):
         return True
     if not others or usual_width(others) != len(row):
