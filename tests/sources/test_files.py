@@ -194,6 +194,7 @@ REFUSALS = [
     (as_csv(NUMBERS, delimiter=" "), {}, "--layout long"),
     (as_csv([(*line, 1 + n % 3) for n, line in enumerate(sorted(NUMBERS))]), {}, "--layout long"),
     (as_csv([("Bestellung", "Ware"), *LINES]), {}, "'Bestellung', 'Ware'"),
+    ("Spring sales\n\n" + as_csv(ROWS), {}, "could be a title.*--header"),
     ("Sales\n" + as_csv(LINES), {}, "--layout long"),
     (
         as_csv([(order, item * (n % 4 > 0)) for n, (order, item) in enumerate(LINES)]),

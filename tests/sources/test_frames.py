@@ -23,7 +23,7 @@ NAMED = {
     "nullable": lambda: ONE_HOT.astype("Int8").replace(0, None),
     "sparse": lambda: ONE_HOT.astype(pd.SparseDtype(bool, False)),
     "with ids": lambda: ONE_HOT.astype(int).reset_index(),
-    "padded": lambda: pd.DataFrame(ROWS),
+    "padded": lambda: pd.DataFrame(dict(enumerate(row)) for row in ROWS),
     "lists": lambda: pd.DataFrame({"id": range(len(ROWS)), "basket": ROWS}),
     "series": lambda: pd.Series(ROWS),
     "polars": lambda: pl.from_pandas(LONG),
@@ -39,7 +39,7 @@ TYPED = {
     "csr": lambda: sparse.csr_array(np.array(FLAGS) * 3),
     "coo": lambda: sparse.coo_matrix(np.array(FLAGS)),
     "long": lambda: LONG.assign(item=LONG["item"].map(ITEMS.index)),
-    "floats": lambda: pd.DataFrame(NUMBERED),
+    "floats": lambda: pd.DataFrame(dict(enumerate(row)) for row in NUMBERED),
     "polars lists": lambda: pl.DataFrame({"basket": NUMBERED}),
 }
 

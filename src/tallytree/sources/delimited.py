@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from tallytree.blocks.labels import Labels
@@ -72,6 +73,18 @@ def open_delimited(
         raise head.refusal(
             problem.message, count_lines(data[: places[problem.offset].start])
         ) from None
+    if (
+        shape.layout == "baskets"
+        and reading.header is not False
+        and not shape.header
+        and (last := _title_end(data, rows, places)) is not None
+    ):
+        if not reading.header:
+            raise head.refusal(
+                "this could be a title. Pass --header to pass over it, or --no-header if it is a "
+                "basket."
+            )
+        shape = shape._replace(header=last)
     header = b""
     if shape.header is not None:
         place = places[shape.header]
@@ -94,6 +107,24 @@ def open_delimited(
         dialect, layout, columns, len(shape.names), least, header, sparse and not shape.ids
     )
     return Reader(parser, shape, how)
+
+
+def _title_end(data: bytes, rows: evidence.Rows, places: list[slice]) -> int | None:
+    """The last of a few phrases that the only empty row sets apart from the baskets."""
+    gaps = [
+        at
+        for at, (above, below) in enumerate(pairwise(places))
+        if below.start - above.stop > 1 and count_lines(data[above.stop : below.start]) > 1
+    ]
+    if len(gaps) != 1 or gaps[0] >= min(3, len(rows) - 3):
+        return None
+    above, below = rows[: gaps[0] + 1], rows[gaps[0] + 1 :]
+    phrases = all(len(evidence.filled(row)) == 1 for row in above) and " " in above[0][0]
+    return (
+        gaps[0]
+        if phrases and evidence.cells_of(above).isdisjoint(evidence.cells_of(below))
+        else None
+    )
 
 
 def _shape(rows: evidence.Rows, reading: Reading, lead: Reader | None) -> Shape:

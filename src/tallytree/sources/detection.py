@@ -313,7 +313,7 @@ class Sample:
             else "order lines (--layout long --id COL --item COL)",
             "a table of categories (--layout table)",
         ]
-        if all(truth_of(cell) is not None for cell in evidence.cells_of(rows)):
+        if any(None not in map(truth_of, set(column)) for column in evidence.columns_of(rows)[1:]):
             readings.append("one-hot rows or quantities (--layout onehot)")
         columns = f" The columns are {names.listed(self.names)}." * bool(self.header)
         return f"this could be {', or '.join(readings)}. Pass the options that fit.{columns}"

@@ -21,8 +21,11 @@ MOST_LISTED = 30
 
 
 def is_called(name: str, *kinds: re.Pattern[str]) -> bool:
-    plain = re.sub(r"[\W_]", "", name.casefold())
-    return any(kind.fullmatch(plain) for kind in kinds)
+    return any(kind.fullmatch(_plain(name)) for kind in kinds)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_.:-]", "", name.casefold())
 
 
 def called(names: Sequence[str], kind: re.Pattern[str]) -> list[int]:
@@ -34,10 +37,10 @@ def is_position(column: object) -> bool:
 
 
 def matches(column: object, names: Sequence[str]) -> list[int]:
-    """Letter case decides only between names that differ in nothing else."""
+    """Letter case and word breaks decide only between names that differ in nothing else."""
     wanted = clean_text(str(column))
     exact = [at for at, name in enumerate(names) if name == wanted]
-    return exact or [at for at, name in enumerate(names) if name.casefold() == wanted.casefold()]
+    return exact or [at for at, name in enumerate(names) if _plain(name) == _plain(wanted)]
 
 
 def find_column(column: object, names: Sequence[str], option: str) -> int:
