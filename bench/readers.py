@@ -43,7 +43,7 @@ database.sql("set enable_progress_bar = false")
 start = time.perf_counter()
 source = f"read_csv({sys.argv[1]!r})"
 database.sql(f"create table t as select list(item) from {source} group by order_id")
-print(time.perf_counter() - start, database.sql("select count(*) from t").fetchone()[0])
+print(time.perf_counter() - start, database.sql("select count(*) from t").fetchall()[0][0])
 """
 
 

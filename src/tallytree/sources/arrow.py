@@ -39,9 +39,7 @@ def arrow_column(array: Any, typed: bool) -> Column:
             typed,
         )
     if not array.null_count and (
-        pa.types.is_boolean(kind)
-        or pa.types.is_floating(kind)
-        or (pa.types.is_integer(kind) and typed)
+        pa.types.is_boolean(kind) or pa.types.is_floating(kind) or pa.types.is_integer(kind)
     ):
         return Column(array.to_numpy(zero_copy_only=False))
     if "string" in str(kind).partition("<")[0] or (pa.types.is_integer(kind) and not typed):

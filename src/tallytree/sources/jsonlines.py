@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import orjson
@@ -21,11 +21,24 @@ from tallytree.sources.tables import Table
 from tallytree.units import KIB
 
 LINES = Dialect(",", quotes=b"")
-BLOCK_BYTES = 64 * KIB
+BLOCK_BYTES = 32 * KIB  # which become Python objects at once
 
 
 def values_in(block: bytes, kind: type) -> Iterator[Any]:
-    offset = 0
+    start = 0
+    while start < len(block):
+        end = block.find(b"\n", start + BLOCK_BYTES) + 1 or len(block)
+        try:
+            values = list(map(orjson.loads, block[start:end].splitlines()))
+        except orjson.JSONDecodeError:
+            values = []
+        if set(map(type, values)) != {kind}:  # a blank line, or a fault to be located
+            values = list(_line_by_line(block[start:end], kind, start))
+        yield from values
+        start = end
+
+
+def _line_by_line(block: bytes, kind: type, offset: int) -> Iterator[Any]:
     for line in block.splitlines(keepends=True):
         if not line.isspace():
             try:
@@ -74,40 +87,34 @@ class Records(Table):
         self.name, self._head, self._spooler = head.stream.name, head, spooler
         self._encoding = reading.encoding
         self._open_ended = reading.item is None and not reading.columns
-        self._rest = self._records()
-        self._first = list(islice(self._rest, SAMPLE_ROWS))
+        self._rest = self._blocks()
+        self._first: list[dict[str, Any]] = []
+        while len(self._first) < SAMPLE_ROWS and (block := next(self._rest, None)) is not None:
+            self._first += block
         self.columns = list(dict.fromkeys(chain.from_iterable(self._first)))
 
-    def _records(self) -> Iterator[dict[str, Any]]:
+    def _blocks(self) -> Iterator[list[dict[str, Any]]]:
         head, stream = self._head, self._head.stream
         while stream.peek(1):
             position, block = stream.position(), b""
             try:
                 block = (
-                    next_block(stream, LINES, BLOCK_BYTES)
+                    next_block(stream, LINES, self._spooler.block_bytes() // 4)
                     or long_row(stream, LINES, self._spooler.run.budget)[0]
                 )
                 require_text(block, self._encoding)
-                yield from values_in(block, dict)
+                yield list(values_in(block, dict))
             except Problem as problem:
                 raise head.refusal(problem.message, block.count(b"\n", 0, problem.offset)) from None
             head.line += block.count(b"\n")
             self._spooler.advance(stream.position() - position)
 
     def head(self, rows: int) -> list[Column]:
-        return self._columns(self._first, range(len(self.columns)))
+        return self._columns(self._first[:rows], range(len(self.columns)))
 
     def batches(self, wanted: Sequence[int], cells: int) -> Iterator[tuple[int, list[Column]]]:
-        records, known = chain(self._first, self._rest), set(self.columns)
-        stream = self._head.stream
-        while True:
-            batch, stop = [], stream.offset + min(cells, 4 * BLOCK_BYTES)
-            for record in records:
-                batch.append(record)
-                if stream.offset > stop:
-                    break
-            if not batch:
-                return
+        known = set(self.columns)
+        for batch in filter(None, chain([self._first], self._rest)):
             if self._open_ended and len(wanted) > 2 and (new := set().union(*batch) - known):
                 raise Problem(
                     0,
@@ -118,4 +125,4 @@ class Records(Table):
 
     def _columns(self, records: list[dict[str, Any]], wanted: Sequence[int]) -> list[Column]:
         keys = [str(self.columns[at]) for at in wanted]
-        return [python_column([record.get(key) for record in records]) for key in keys]
+        return [python_column(list(map(dict.get, records, repeat(key)))) for key in keys]
