@@ -49,7 +49,7 @@ class Spooled:
     def __init__(self, spool: Spool, inputs: list[Path], run: Run) -> None:
         self.transactions, self.text_bytes = spool.transactions, spool.text_bytes
         self.description, self.restore, self.inputs = spool.description, spool.restore, inputs
-        self.dictionaries: Sequence[Ref] = [chunk.dictionary for chunk in spool.chunks]
+        self.dictionaries: Sequence[Ref] = spool.chunks.dictionaries
         self._spool, self._run = spool, run
 
     def order(self, labels: Labels, counts: Array) -> Array:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.files import BlockFile, Ref
+from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.refs import RefList
 
 
 class Chunk(NamedTuple):
@@ -35,15 +37,35 @@ class Chunk(NamedTuple):
 
 
 class SpooledChunk(NamedTuple):
-    dictionary: Ref  # label offsets, label text, counts
-    body: Ref  # lengths, codes
+    dictionary: FileRef  # label offsets, label text, counts
+    body: FileRef  # lengths, codes
     rows: int
     cells: int
 
 
+class ChunkList:
+    """Packed, as a RefList is."""
+
+    def __init__(self) -> None:
+        self.dictionaries, self._bodies = RefList(), RefList()
+        self._rows, self._cells = array("I"), array("I")
+
+    def append(self, chunk: SpooledChunk) -> None:
+        self.dictionaries.append(chunk.dictionary)
+        self._bodies.append(chunk.body)
+        self._rows.append(chunk.rows)
+        self._cells.append(chunk.cells)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[SpooledChunk]:
+        return map(SpooledChunk, self.dictionaries, self._bodies, self._rows, self._cells)
+
+
 @dataclass(frozen=True)
 class Spool:
-    chunks: list[SpooledChunk]
+    chunks: ChunkList
     folder: Path  # holds the chunks' files and nothing else
     description: str  # one line on how the source was read
     text_bytes: int  # the size of the same rows as plain basket text

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.blocks.files import Array, BlockFile, FileRef, Ref
+from tallytree.blocks.refs import RefList
 from tallytree.ptree.bundles import trees_of
 from tallytree.ptree.nodes import DROPPED, PADDING, item_span, recode
 from tallytree.resources.scratch import Scratch
@@ -42,7 +43,7 @@ class Trees(NamedTuple):
     @contextmanager
     def gathered(self, folder: Path, size: int) -> Iterator[Trees]:
         """A passing copy in one plain file, in blocks of about `size` bytes."""
-        refs: list[Ref] = []
+        refs = RefList()
         parts: list[Array] = []
         with BlockFile(folder) as file:
             try:

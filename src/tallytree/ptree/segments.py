@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 
 from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.refs import RefList
 from tallytree.blocks.results import Itemsets
-from tallytree.blocks.spool import SpooledChunk
+from tallytree.blocks.spool import ChunkList, SpooledChunk
 from tallytree.ptree.counting import flatten
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.nodes import DECODING_CELLS, DROPPED, PADDING, REQUIRED, decoded, recode
@@ -65,15 +67,11 @@ class Ranking(NamedTuple):
         return self.ranks[self.index_of.find(labels)], len(self.names)
 
 
-def build_ptrees(chunks: Sequence[SpooledChunk], ranking: Ranking, run: Run) -> Trees:
-    return Trees(
-        [ref for refs in sorted_chunks(chunks, ranking, run) for ref in refs], ranking.size
-    )
+def build_ptrees(chunks: ChunkList, ranking: Ranking, run: Run) -> Trees:
+    return Trees(RefList(chain.from_iterable(sorted_chunks(chunks, ranking, run))), ranking.size)
 
 
-def sorted_chunks(
-    chunks: Sequence[SpooledChunk], ranking: Numbering, run: Run
-) -> Generator[list[FileRef]]:
+def sorted_chunks(chunks: ChunkList, ranking: Numbering, run: Run) -> Generator[list[FileRef]]:
     """The segments of each chunk."""
     folder = run.scratch.subfolder("segments")
     held = max(chunk.body.size + 3 * chunk.dictionary.size for chunk in chunks)
@@ -122,11 +120,11 @@ def segment(lengths: Array, codes: Array, ranks: Array, width: int) -> Sequence[
     return [write_tree(Itemsets(offsets, items, np.broadcast_to(np.int64(1), len(lengths))), width)]
 
 
-def select_rows(trees: Trees, required: Array, folder: Path | None) -> tuple[list[FileRef], int]:
+def select_rows(trees: Trees, required: Array, folder: Path | None) -> tuple[RefList, int]:
     """The number of rows that hold all the required items, and their trees without those items."""
     codes = np.arange(trees.width, dtype=np.int32)
     codes[required] = REQUIRED
-    refs, total = [], 0
+    refs, total = RefList(), 0
     with BlockFile(folder or "") as file:
         for tree in trees.read():
             selected, weight = recode(tree, codes, trees.width)
@@ -141,7 +139,7 @@ def rows_with(forest: Forest, names: Array, folder: Path, site: Site) -> Forest:
     required = np.flatnonzero(np.isin(forest.names, names))
     calls = ((part, required, folder) for part in forest.trees.split(site.workers))
     parts = list(site.map(select_rows, calls))
-    trees = Trees([ref for refs, _ in parts for ref in refs], forest.trees.width)
+    trees = Trees(RefList(ref for refs, _ in parts for ref in refs), forest.trees.width)
     supports = add_up(site, item_supports, trees, site.workspace)
     return forest._replace(trees=trees, supports=supports, weight=sum(rows for _, rows in parts))
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from tallytree.blocks.files import BlockFile
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.spool import Chunk, Spool, SpooledChunk
+from tallytree.blocks.spool import Chunk, ChunkList, Spool
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
 from tallytree.resources.run import Run
@@ -28,6 +28,7 @@ WORKING_FACTOR = 20
 LEAST_BLOCK, MOST_BLOCK = 128 * KIB, 1536 * KIB
 INTERPRETER_BYTES = 40 * MIB
 MEASURE_SECONDS = 0.25
+BYTES_PER_CHUNK = 256  # to list it, its segment, and the results of its share of the partitions
 BARE_ROWS = 1 << 18  # in one chunk
 
 
@@ -41,7 +42,7 @@ class Harvest:
 
     def __init__(self, folder: Path) -> None:
         self.file = BlockFile(folder)
-        self.chunks: list[SpooledChunk] = []
+        self.chunks = ChunkList()
         self.pairs: list[Packed] = []
         self.left_out: Counter[str] = Counter()  # rows, by reason
         self.text_bytes = 0
@@ -141,7 +142,8 @@ class Spooler:
         total = self.total
         if harvest.chunks:
             total.trailing_bare_rows = 0
-        total.chunks += harvest.chunks
+        for chunk in harvest.chunks:
+            total.chunks.append(chunk)
         total.left_out += harvest.left_out
         total.text_bytes += harvest.text_bytes
         total.bare_rows += harvest.bare_rows
@@ -183,6 +185,7 @@ class Spooler:
         description = "; ".join(
             [f"Read {name} as {self.how}: {plural(rows, 'transaction')}", *notes]
         )
+        self.run.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")
         restore = self.keys.restore if self.keys and self.keys.typed else None
         return Spool(total.chunks, self.folder, description, total.text_bytes, restore)
 

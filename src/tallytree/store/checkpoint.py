@@ -19,7 +19,8 @@ import numpy as np
 import xxhash
 
 from tallytree import __version__
-from tallytree.blocks.files import Array
+from tallytree.blocks.files import Array, FileRef
+from tallytree.blocks.refs import RefList
 from tallytree.errors import InputError, RunError
 from tallytree.options import ItemsetQuery
 from tallytree.ptree.forest import Forest
@@ -100,7 +101,7 @@ class Journal(Watcher):
         for leading, harvest in self._entries():
             self.earlier.add(harvest)
             self._done.append(np.array(leading, np.int64))
-        kept = {path for path, _ in self.earlier.files}
+        kept = {ref.path for ref in self.earlier.blocks}
         for path in folder.glob("*.blocks"):
             if str(path) not in kept:
                 path.unlink()
@@ -112,14 +113,16 @@ class Journal(Watcher):
                     checksum, entry = json.loads(line)
                     if checksum == digest(entry):
                         harvest = self._harvest_of(entry)
-                        for ref in harvest.refs():
+                        for ref in harvest.blocks:
                             ref.read()
                         yield entry["leading"], harvest
 
     def _harvest_of(self, entry: dict[str, Any]) -> Harvest:
-        files = [(str(self.folder / name), bytes.fromhex(sizes)) for name, sizes in entry["files"]]
+        blocks = RefList(
+            FileRef(str(self.folder / name), *place) for name, *place in entry["blocks"]
+        )
         sizes = Counter({length: int(count, 16) for length, count in entry["sizes"]})
-        harvest = Harvest(files, sizes, entry["nodes"], partitions=entry["partitions"])
+        harvest = Harvest(blocks, sizes, entry["nodes"], partitions=entry["partitions"])
         if entry["best"] is not None:
             harvest.best = np.zeros(SUPPORT_CLASSES)
             harvest.best[entry["best"][0]] = entry["best"][1]
@@ -139,7 +142,7 @@ class Journal(Watcher):
         own, best = slice(items.start, items.stop), harvest.best
         entry = {
             "leading": self._names[own][self._pending[own]].tolist(),
-            "files": [(Path(path).name, sizes.hex()) for path, sizes in harvest.files],
+            "blocks": [(Path(path).name, *place) for path, *place in harvest.blocks],
             "sizes": [(length, hex(count)) for length, count in harvest.sizes.items()],
             "nodes": harvest.nodes,
             "partitions": harvest.partitions,

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.spool import SpooledChunk
+from tallytree.blocks.spool import ChunkList, SpooledChunk
 from tallytree.resources.run import Run
 from tallytree.sources.dictionary import hash_spans
 from tallytree.sources.spans import Spans
@@ -29,7 +28,7 @@ def file_checksum(path: Path, size: int | None = None) -> str:
     return checksum.hexdigest()
 
 
-def rows_fingerprint(chunks: Sequence[SpooledChunk], run: Run) -> str:
+def rows_fingerprint(chunks: ChunkList, run: Run) -> str:
     """A sum over the rows, so that neither their order nor the chunks' bounds matter."""
     each = max(chunk.body.size + 4 * chunk.dictionary.size + 12 * chunk.cells for chunk in chunks)
     with (

@@ -96,8 +96,7 @@ def _refuse_known_files(
 
 
 def _first_order(spool: Spool, run: Run) -> layout.Order:
-    dictionaries = [chunk.dictionary for chunk in spool.chunks]
-    census = count_labels(dictionaries, 1, run, layout.MOST_ORDERED, ties=False)
+    census = count_labels(spool.chunks.dictionaries, 1, run, layout.MOST_ORDERED, ties=False)
     return layout.Order(
         census.labels.take(np.argsort(-census.counts, kind="stable")[: layout.MOST_ORDERED])
     )

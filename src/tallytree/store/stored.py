@@ -23,6 +23,7 @@ from tallytree.units import MIB, plural
 
 # The stored order is given up, and the rows are sorted again, where it is this much worse.
 MUCH_WORSE = 1.5
+BYTES_PER_CHUNK = 1024
 RENAMING_FACTOR = 6  # times the size of a tree
 
 
@@ -48,6 +49,7 @@ class Stored:
         typed = any(load.typed for load in self.loads)
         self.restore: Callable[[Labels], Labels] | None = Keys().restore if typed else None
         self._use([chunk for load in self.loads for chunk in self._files.chunks(load)])
+        run.budget.hold(BYTES_PER_CHUNK * len(self.chunks), "the index of so large a store")
         loads, rows = plural(len(self.loads), "load"), plural(self.transactions, "transaction")
         self.description = f"Read {folder} as a store of {loads}: {rows}"
 

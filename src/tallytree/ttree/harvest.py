@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallytree.blocks.files import Array, BlockFile, FileRef
+from tallytree.blocks.files import Array, BlockFile
+from tallytree.blocks.refs import RefList
 from tallytree.blocks.results import Itemsets
 from tallytree.errors import LimitError
 from tallytree.resources.workers import check_stop
@@ -44,7 +45,7 @@ class Goal(NamedTuple):
 class Harvest:
     """T-tree blocks on disk, with their totals. Harvests of separate branches add up."""
 
-    files: list[tuple[str, bytes]] = field(default_factory=list)  # path, and its blocks' sizes
+    blocks: RefList = field(default_factory=RefList)
     sizes: Counter[int] = field(default_factory=Counter)  # itemsets of each length
     nodes: int = 0
     disk_bytes: int = 0
@@ -53,7 +54,7 @@ class Harvest:
     wave_bytes: int = 0  # the most that its own waves took on disk
 
     def add(self, other: Harvest) -> None:
-        self.files += other.files
+        self.blocks.extend(other.blocks)
         self.sizes.update(other.sizes)
         self.nodes += other.nodes
         self.disk_bytes += other.disk_bytes
@@ -80,16 +81,9 @@ class Harvest:
         floor = least_in_class(enough[-1]) if len(enough) else 0
         return goal._replace(best=best, min_count=max(goal.min_count, floor))
 
-    def refs(self) -> Iterator[FileRef]:
-        for path, sizes in self.files:
-            offset = 0
-            for size in np.frombuffer(sizes, np.int64).tolist():
-                yield FileRef(path, offset, size)
-                offset += size
-
     def itemsets(self, goal: Goal, size: int) -> Iterator[Itemsets]:
         """Expand the blocks. With `top`, only as far as each node could add to the best."""
-        for ref in self.refs():
+        for ref in self.blocks:
             walker = Walker(ref.read(), goal.min_len, goal.max_len, goal.min_count, goal.top)
             while (itemsets := walker.take(size)).size:
                 yield itemsets
@@ -125,14 +119,14 @@ class Keeper:
             self.best += goal.best
         self._goal = goal
         self._file = BlockFile(goal.folder)
-        self._block_sizes: list[int] = []
+        self._finished = False
         self._harvest = Harvest()
         self._rare_shapes: Counter[tuple[int, int]] = Counter()
 
     def flush(self, filled: int, *_: int) -> None:
         if filled:
             block: list[Array] = [self.depths[:filled], self.items[:filled], self.supports[:filled]]
-            self._block_sizes.append(self._file.put(block).size)
+            self._harvest.blocks.append(self._file.put(block))
             self._harvest.disk_bytes = self._file.size
             self.check(self._harvest.nodes)
 
@@ -157,8 +151,7 @@ class Keeper:
         self.flush(filled)
         self.check(nodes)
         self._expand_shapes()
-        if self._block_sizes:
-            self._harvest.files.append((self._file.path, np.array(self._block_sizes).tobytes()))
+        self._finished = True
         if self._goal.top:
             self._harvest.best = self.best - (0 if self._goal.best is None else self._goal.best)
         return self._harvest
@@ -166,7 +159,7 @@ class Keeper:
     def close(self) -> None:
         """Unless it was finished, what it wrote goes."""
         self._file.close()
-        if self._block_sizes and not self._harvest.files:
+        if self._file.size and not self._finished:
             Path(self._file.path).unlink(missing_ok=True)
 
     def _expand_shapes(self) -> None:
