@@ -11,6 +11,7 @@ from tallytree.blocks.files import Array
 from tallytree.ptree.forest import Forest
 from tallytree.ptree.segments import rows_with
 from tallytree.resources.budget import Budget
+from tallytree.resources.heap import trim_heap
 from tallytree.resources.run import Run
 from tallytree.resources.site import Site, task_bytes
 from tallytree.ttree.growth import Watcher, grow_forest
@@ -65,6 +66,7 @@ class Following(Watcher):
 
     def wave_is_cut(self) -> None:
         self._run.scratch.used()
+        trim_heap()  # or the gaps that each wave leaves in the heap would add up
 
 
 def search(forest: Forest, required: Array, goal: Goal, text_bytes: int, run: Run) -> Harvest:
