@@ -48,7 +48,10 @@ def execute(tmp_path):
     return output_of
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/guide.md", "docs/output.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("guide", "input", "output", "memory", "store"))],
+)
 def test_the_examples_run_and_print_what_the_page_shows(page, execute):
     """An `output` block is the start of what the commands before it print."""
     python, printed = [], ""
