@@ -28,8 +28,9 @@ class Chunk(NamedTuple):
     codes: NDArray[np.uint16] | NDArray[np.uint32]
 
     def save(self, file: BlockFile) -> SpooledChunk:
+        counts = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)))
         return SpooledChunk(
-            file.put([self.labels.offsets, self.labels.text, self.counts]),
+            file.put([self.labels.offsets, self.labels.text, counts]),
             file.put([self.lengths, self.codes]),
             len(self.lengths),
             len(self.codes),

@@ -41,7 +41,8 @@ class Budget:
     def __init__(self, limit: int | None, workers: int, *, whole_process: bool = False) -> None:
         self.limit = available_memory() // 2 if limit is None else limit
         self.workers = workers
-        self._held = resident_bytes() if whole_process else 0
+        # A library must leave the allocator as it is, and the threads' own heaps waste more.
+        self._held = resident_bytes() if whole_process else self.limit // SLACK_SHARE
         self._least = LEAST_PROCESS_BYTES if whole_process else 0
         self._owns_heap = whole_process
         self.require(LEAST_WORKING_BYTES, "this run")

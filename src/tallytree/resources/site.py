@@ -100,7 +100,7 @@ def block_bytes(workspace: int) -> int:
 
 
 def task_bytes(width: int, largest_block: int) -> TaskBytes:
-    buffers = 3 * MIB // 2 + 3 * largest_block + 64 * width
+    buffers = 3 * MIB // 2 + 3 * largest_block + 48 * width
     least = buffers + 3 * MIB // 2 + 96 * width
     return TaskBytes(
         buffers, least, least + 3 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2

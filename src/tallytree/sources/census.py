@@ -98,7 +98,8 @@ def _gather(passed: Buckets, min_count: int) -> tuple[Labels, Counts]:
 def _sections(dictionaries: Sequence[Ref]) -> Iterator[tuple[Labels, Counts]]:
     for ref in dictionaries:
         offsets, text, counts = ref.read()
-        yield from _cut(Labels(offsets, text), counts)
+        for labels, narrow in _cut(Labels(offsets, text), counts):
+            yield labels, narrow.astype(np.int64)
 
 
 def _cut(labels: Labels, counts: Counts) -> Iterator[tuple[Labels, Counts]]:
