@@ -100,7 +100,7 @@ def main(scale: float) -> None:
     print(describe_machine(), end="\n\n")
     tasks: list = []
     print_table(["work", "measured", "against", "ratio", "at most"], table_rows(scale, tasks))
-    print_table(["task on the cluster", "calls", "seconds in all", "longest"], task_rows(tasks))
+    print_table(["task on the cluster", "jobs", "seconds in all", "longest"], task_rows(tasks))
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array, Ref
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.spool import Spool
+from tallytree.blocks.spool import ChunkList, Spool, spread
 from tallytree.options import Reading
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.segments import Ranking, build_ptrees
@@ -41,6 +42,9 @@ class Dataset(Protocol):
     def fingerprint(self) -> str:
         """The same for the same rows."""
 
+    def part(self, share: float) -> Dataset:
+        """Some of its chunks, as a sample."""
+
     def release(self) -> None:
         """No more trees will be asked for."""
 
@@ -62,6 +66,13 @@ class Spooled:
         from tallytree.store.fingerprints import rows_fingerprint
 
         return rows_fingerprint(self._spool.chunks, self._run)
+
+    def part(self, share: float) -> Dataset:
+        chunks, every = ChunkList(), list(self._spool.chunks)
+        for at in spread(len(every), share):
+            chunks.append(every[at])
+        spool = replace(self._spool, chunks=chunks, text_bytes=int(self.text_bytes * share))
+        return Spooled(spool, self.inputs, self._run)
 
     def release(self) -> None:
         self._run.scratch.discard(self._spool.folder)

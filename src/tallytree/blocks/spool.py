@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import random
 from array import array
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -76,3 +78,8 @@ class Spool:
     @property
     def transactions(self) -> int:
         return sum(chunk.rows for chunk in self.chunks)
+
+
+def spread(chunks: int, share: float) -> list[int]:
+    """About this share of the chunks, the same ones each time."""
+    return sorted(random.Random(0).sample(range(chunks), min(chunks, math.ceil(chunks * share))))

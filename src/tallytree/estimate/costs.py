@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,16 +10,20 @@ import numpy as np
 
 from tallytree.api.dataset import BYTES_PER_LABEL
 from tallytree.api.searching import LEAST_WAVE_BYTES, SCRATCH_FACTOR, open_site, share_for_mining
+from tallytree.blocks.files import Array, Ref
 from tallytree.estimate.sample import Sample, Trial
 from tallytree.options import ItemsetQuery
-from tallytree.ptree.planning import Cut, choose_cut, partition_bytes, plan_waves
+from tallytree.ptree.partitions import cut_partitions
+from tallytree.ptree.planning import Cut, choose_cut, partition_bytes, plan_waves, wave_of
 from tallytree.resources.budget import Budget
 from tallytree.resources.site import BYTES_PER_PAIR, Site
 from tallytree.sources.spooler import block_bytes_within
+from tallytree.store.shelf import Places
 from tallytree.units import MIB
 
 INTERPRETER_BYTES = 36 * MIB
 BYTES_PER_NODE = 16
+REGROWTH = 2  # of a heavy item's trees, when they are cut again
 # Rough costs on one core, for the parts of the work that the sample does not scale.
 START_SECONDS = 0.12
 NODE_SECONDS = 1e-7
@@ -35,29 +40,56 @@ class Cost(NamedTuple):
     seconds: float
 
 
+class NoShelf:
+    """For a cut of which only the sizes are wanted."""
+
+    def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]:
+        return [(0, 0, 0)] * len(blocks)
+
+    def refs(self, places: Places, most: int) -> list[Ref]:
+        return []
+
+    def size(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        pass
+
+
 class CostModel:
     def __init__(self, sample: Sample, query: ItemsetQuery, trial: Trial) -> None:
         self._sample, self._trial, self._query = sample, trial, query
-        self._cuts: dict[bool, Cut] = {}
+        self._cuts: dict[bool, tuple[Cut, Array]] = {}
         self._forest = trial.found.planted.forest
         self._scale = 1 / sample.fraction
 
-    def _cut(self, spare: int) -> Cut:
-        """The budget decides only whether the pairs can be counted first."""
-        forest, query, sample = self._forest, self._query, self._sample
-        if (fits := BYTES_PER_PAIR * forest.trees.width**2 <= spare) not in self._cuts:
-            tails = query.kind in ("closed", "maximal")
-            pairs_suffice = not tails and (query.max_len or 3) <= 2
-            with open_site(forest, sample.dataset.text_bytes, sample.run) as site:
-                site = site._replace(spare=site.spare * fits)
-                least = self._trial.found.planted.min_count
-                cut = (
-                    choose_cut(forest, least, tails, pairs_suffice, site)
-                    if forest.open
-                    else Cut(np.zeros(1), tails, None)
-                )
-            self._cuts[fits] = Cut(cut.sizes, tails, None)
+    def _cut(self, spare: int) -> tuple[Cut, Array]:
+        """The planner's bounds, and the bytes that each item's trees really take, at full size.
+
+        The budget decides only whether the pairs can be counted first.
+        """
+        if (fits := BYTES_PER_PAIR * self._forest.trees.width**2 <= spare) not in self._cuts:
+            cut, sizes = self._cut_sample(fits)
+            bounds = (cut.sizes * self._scale).astype(np.int64)
+            self._cuts[fits] = Cut(bounds, cut.tails, None), sizes * self._scale
         return self._cuts[fits]
+
+    def _cut_sample(self, pairs_fit: bool) -> tuple[Cut, Array]:
+        forest, query, sample = self._forest, self._query, self._sample
+        tails = query.kind in ("closed", "maximal")
+        if not forest.open:
+            return Cut(np.zeros(1), tails, None), np.zeros(1)
+        with open_site(forest, sample.dataset.text_bytes, sample.run) as site:
+            site = site._replace(spare=site.spare * pairs_fit).inside_task()
+            pairs_suffice = not tails and (query.max_len or 3) <= 2
+            least = self._trial.found.planted.min_count
+            cut = choose_cut(forest, least, tails, pairs_suffice, site)
+            everything = np.ones(forest.open, bool)
+            wave = wave_of(cut, np.array([0, forest.open]), everything, forest.trees.width)
+            cells = cut_partitions(forest.trees, wave, NoShelf(), site, lambda part: None, 0)(
+                0
+            ).cells
+        return cut, 2 * cells
 
     def at(self, memory: int) -> Cost:
         """Raises BudgetError if that is too little."""
@@ -86,25 +118,17 @@ class CostModel:
                 resources.items_per_partition,
                 workers=workers,
             )
-        sampled = self._cut(site.spare)
-        cut = sampled._replace(sizes=(sampled.sizes * scale).astype(np.int64))
+        cut, actual = self._cut(site.spare)
         waves = list(plan_waves(cut, np.ones(len(cut.sizes), bool), site))
-        # The cut's sizes are bounds, and the trial shows how much of them the trees fill.
-        fill = min(
-            1.0,
-            trial.wave_bytes
-            / max(min(int(sampled.sizes.sum()), SCRATCH_FACTOR * sample.dataset.text_bytes), 1),
-        )
-        heavy = cut.sizes[cut.sizes * fill > partition_bytes(site)]
-        partitions = sum(len(edges) - 1 for edges in waves) + int(
-            np.sum(3 * fill * heavy // partition_bytes(site))
-        )
-        largest_wave = fill * max(int(cut.sizes[edges[0] : edges[-1]].sum()) for edges in waves)
+        heavy = actual[actual > partition_bytes(site)]
+        partitions = sum(len(edges) - 1 for edges in waves)
+        partitions += int(np.sum(REGROWTH * heavy // partition_bytes(site)))
+        largest_wave = max(actual[edges[0] : edges[-1]].sum() for edges in waves)
         scratch = segments + max(
             sample.spool_bytes * scale, largest_wave + BYTES_PER_NODE * trial.nodes
         )
         by_node = min(NODE_SECONDS * trial.nodes, trial.mining_seconds)
-        again = 1 + heavy.sum() / max(cut.sizes.sum(), 1) / 2
+        again = 1 + heavy.sum() / max(actual.sum(), 1)
         work = (
             sample.reading_seconds
             + trial.sorting_seconds * scale * (1 + RESCAN_SHARE * (len(waves) - 1))

@@ -64,23 +64,28 @@ def _rungs() -> Iterator[Fraction]:
 
 
 def _ladder(sample: Sample, query: ItemsetQuery, highest: float) -> Iterator[dict[str, Any]]:
-    """Down to where the sample no longer tells, or the search gets long."""
+    """Down to where the sample no longer tells, or the search gets long.
+
+    From close above a threshold that was asked for, it goes on only while that costs next to nothing.
+    """
     previous = 0
+    asked = query.least_count(sample.transactions) if query.has_threshold else 0
     for support in _rungs():
         min_count = replace(query, min_count=None, min_support=support).least_count(
             sample.transactions
         )
-        if (scaled := sample.count_for(min_count)) is None or previous == 1:
+        part = sample.thinned(min_count)
+        if (scaled := part.count_for(min_count)) is None or previous == 1:
             return
         if support > highest and min_count > 1 or min_count == previous:
             continue
         with sample.run.budget.scope():
             trial = None
             with suppress(BudgetError):
-                trial = sample.search(query, scaled, LADDER_NODES)
+                trial = part.search(query, scaled, LADDER_NODES)
             itemsets = trial and trial.found.listing.total
         yield {"support": float(support), "min_count": min_count, "itemsets": itemsets}
-        if trial is None:
+        if trial is None or (trial.nodes > LADDER_NODES / 10 and min_count <= 2.5 * asked):
             return
         previous = min_count
 

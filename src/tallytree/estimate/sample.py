@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,12 +22,12 @@ LEAST_SAMPLE, MOST_SAMPLE = 4 * MIB, 32 * MIB
 SAMPLE_SHARE = 64
 # Below this count in the sample, chance makes far more sets frequent than the source has.
 LEAST_TELLING_COUNT = 4
+PLAINLY_TELLING_COUNT = 100
 
 
 class Trial(NamedTuple):
     found: Found
     nodes: int
-    wave_bytes: int
     sorting_seconds: float  # these are of one core
     mining_seconds: float
 
@@ -39,8 +40,9 @@ class Sample:
         self.dataset: Dataset
         self.spool_bytes = 0
         if folder := is_store(source):
-            self.dataset = store = Stored(folder, reading, run)
-            self.fraction = store.keep_sample(_quota(store.text_bytes))
+            store = Stored(folder, reading, run)
+            self.dataset = store.part(_quota(store.text_bytes) / max(store.text_bytes, 1))
+            self.fraction = self.dataset.transactions / store.transactions
             self.read_as = "a store"
         else:
             files = source_files(source)
@@ -58,6 +60,16 @@ class Sample:
         scaled = round(min_count * self.fraction + 0.499)
         return scaled if self.fraction == 1 or scaled >= LEAST_TELLING_COUNT else None
 
+    def thinned(self, min_count: int) -> Sample:
+        """A part that is enough to tell about so high a threshold. A small source stays whole."""
+        share = PLAINLY_TELLING_COUNT / (min_count * self.fraction)
+        if share >= 1 or self.dataset.text_bytes < MIB:
+            return self
+        part = copy(self)
+        part.dataset = self.dataset.part(share)
+        part.fraction = self.fraction * part.dataset.transactions / self.dataset.transactions
+        return part
+
     def search(self, query: ItemsetQuery, count: int, most_nodes: int) -> Trial | None:
         """None if it takes more nodes than that."""
         run, start = self.run, time.process_time()
@@ -72,9 +84,7 @@ class Sample:
             run.progress.seconds[stage] - before.get(stage, 0) for stage in ("sort", "mine")
         )
         scale = (time.process_time() - start) / max(sorting + mining, 1e-9)
-        return Trial(
-            found, miner.harvest.nodes, miner.harvest.wave_bytes, sorting * scale, mining * scale
-        )
+        return Trial(found, miner.harvest.nodes, sorting * scale, mining * scale)
 
 
 def _quota(source_bytes: int) -> int:

@@ -17,7 +17,7 @@ import psutil
 from numpy.typing import NDArray
 
 from tallytree.errors import BudgetError, InputError
-from tallytree.resources.heap import keep_freed, trim_heap
+from tallytree.resources.heap import keep_freed, trim_heap, use_one_heap
 from tallytree.units import MIB, format_bytes
 
 LEAST_PROCESS_BYTES = 48 * MIB
@@ -47,6 +47,7 @@ class Budget:
         self._owns_heap = whole_process
         self.require(LEAST_WORKING_BYTES, "this run")
         if whole_process:
+            use_one_heap()
             keep_freed()
 
     @property

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -17,20 +18,27 @@ import distributed
 
 from tallytree import __version__
 from tallytree.errors import InputError, RunError
-from tallytree.resources.site import drop_workspace
+from tallytree.resources.heap import keep_freed, trim_heap
+from tallytree.resources.site import workspace_from
 from tallytree.resources.workers import Result, check_stop, stop_when
+from tallytree.units import MIB
 
 CONNECTING_SECONDS = 5
 DESERTED_SECONDS = 60
 STOPPING_SECONDS = 0.7
-QUEUED = 3  # calls for each thread, so that none waits for the round trip
+QUEUED = 2  # jobs for each thread, so that none waits for the round trip
+# Dask spends milliseconds on a job, so short calls travel together.
+JOB_SECONDS, MOST_CALLS = 0.2, 16
+KEPT_BYTES = 16 * MIB  # Dask has its workers return freed memory at once, and fresh pages are slow
+
+_workspaces: list[Any] = []  # on a worker
 
 
 class Cluster:
     remote = True
 
     def __init__(self, client: Any, address: str | None, folder: Path) -> None:
-        self._folder, self._owned = folder, client is None
+        self._folder, self._owned, self._threads = folder, client is None, 0
         self._client = _connect(address) if client is None else client
         try:
             self._threads = self._check_workers()
@@ -82,7 +90,10 @@ class Cluster:
         running: deque[Any] = deque()
         news: SimpleQueue[Any] = SimpleQueue()
 
-        def next_result() -> Result:
+        size = 1
+
+        def next_results() -> list[Result]:
+            nonlocal size
             deserted = 0
             while not (
                 done := [
@@ -98,18 +109,21 @@ class Cluster:
                     if deserted > DESERTED_SECONDS:
                         raise RunError("The cluster has lost all its workers.") from None
             running.remove(done[0])
-            return done[0].result()
+            results, seconds = done[0].result()
+            size = max(1, min(MOST_CALLS, int(JOB_SECONDS * len(results) / (seconds + 1e-6))))
+            return results
 
         try:
             with _losses_named():
-                for number, call in enumerate(calls):
-                    key = f"{task.__name__}-{wanted.name[-16:]}{number:08x}"
-                    running.append(self._client.submit(Job(task, call, str(wanted)), key=key))
+                waiting = iter(calls)
+                while batch := list(islice(waiting, size)):
+                    key = f"{task.__name__}-{os.urandom(16).hex()}"
+                    running.append(self._client.submit(Job(task, batch, str(wanted)), key=key))
                     running[-1].add_done_callback(lambda future: news.put(None))
                     if len(running) >= QUEUED * workers:
-                        yield next_result()
+                        yield from next_results()
                 while running:
-                    yield next_result()
+                    yield from next_results()
         finally:
             wanted.unlink(missing_ok=True)
             if running:  # they must stop writing before the scratch folder is deleted
@@ -117,25 +131,38 @@ class Cluster:
                     distributed.wait(list(running), STOPPING_SECONDS)
 
     def close(self) -> None:
+        if self._threads:
+            self._threads = 0
+            with suppress(Exception):  # the cluster may be gone
+                self._client.run(give_back_memory, callback_timeout=CONNECTING_SECONDS)
         if self._owned:
             self._client.close(CONNECTING_SECONDS)
 
 
-class Job:
-    """One call, wrapped so that Dask does not look for keys in its arguments."""
+def give_back_memory() -> None:
+    _workspaces.clear()
+    keep_freed()
+    trim_heap()
 
-    def __init__(self, task: Callable[..., Any], call: tuple[Any, ...], wanted: str) -> None:
-        self._task, self._call, self._wanted = task, call, wanted
+
+class Job:
+    """Some calls, wrapped so that Dask does not look for keys in their arguments."""
+
+    def __init__(self, task: Callable[..., Any], calls: list[tuple[Any, ...]], wanted: str) -> None:
+        self._task, self._calls, self._wanted = task, calls, wanted
         self._looked = 0.0
 
-    def __call__(self) -> Any:
+    def __call__(self) -> tuple[list[Any], float]:
+        """The results, and the seconds that they took."""
+        start = time.monotonic()
+        keep_freed(KEPT_BYTES)
         stop_when(self._unwanted)
         try:
-            check_stop()
-            return self._task(*self._call)
+            with workspace_from(_workspaces):
+                check_stop()
+                return [self._task(*call) for call in self._calls], time.monotonic() - start
         finally:
             stop_when(None)
-            drop_workspace()
 
     def _unwanted(self) -> bool:
         if time.monotonic() < self._looked + STOPPING_SECONDS / 4:

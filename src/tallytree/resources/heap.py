@@ -15,12 +15,14 @@ def trim_heap() -> None:
         _libc.malloc_trim(0)
 
 
-def keep_freed(size: int = USUALLY_KEPT_BYTES) -> None:
-    """Keep up to `size` freed bytes for reuse, in one heap: a thread's own cannot be trimmed.
-
-    This holds for the whole process, so only the command line may call it.
-    """
+def use_one_heap() -> None:
+    """A thread's own heap cannot be trimmed. Only the command line may decide this."""
     with suppress(AttributeError):
         _libc.mallopt(ARENA_MAX, 1)
+
+
+def keep_freed(size: int = USUALLY_KEPT_BYTES) -> None:
+    """Keep up to `size` freed bytes for reuse. This holds for the whole process."""
+    with suppress(AttributeError):
         _libc.mallopt(TRIM_THRESHOLD, min(size, 1 << 30))
         _libc.mallopt(MMAP_THRESHOLD, min(size, 32 * MIB))

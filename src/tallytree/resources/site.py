@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import mmap
 import threading
-from collections.abc import Callable, Generator, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -118,5 +118,13 @@ def workspace(size: int) -> NDArray[np.uint8]:
     return _thread.space
 
 
-def drop_workspace() -> None:
-    _thread.space = ()
+@contextmanager
+def workspace_from(pool: list[Any]) -> Iterator[None]:
+    """For a thread that is not ours, and that must not keep its workspace when we have gone."""
+    with suppress(IndexError):
+        _thread.space = pool.pop()
+    try:
+        yield
+    finally:
+        pool.append(getattr(_thread, "space", ()))
+        _thread.space = ()

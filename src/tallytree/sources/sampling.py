@@ -10,7 +10,7 @@ from tallytree.sources.parsing import Text, parse_files, parse_range, parse_stre
 from tallytree.sources.spooler import WORKING_FACTOR, Spooler
 from tallytree.sources.streams import PIECE_BYTES, Stream
 
-WINDOWS = 128
+WINDOWS = 32
 SEED = 0
 
 

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import random
 from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
 
 from tallytree.blocks.files import Array, BlockFile, Ref
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.spool import spread
 from tallytree.errors import InputError
 from tallytree.options import Reading
 from tallytree.ptree.forest import Trees
@@ -57,16 +58,11 @@ class Stored:
         self.chunks, self.transactions = chunks, sum(chunk.rows for chunk in chunks)
         self.dictionaries: Sequence[Ref] = [chunk.dictionary for chunk in chunks]
 
-    def keep_sample(self, text_bytes: int) -> float:
-        """Drop all but some random chunks. Returns the part of the rows that is left."""
-        rows, count = self.transactions, len(self.chunks)
-        self._use(
-            random.Random(0).sample(
-                self.chunks, min(count, 1 + count * text_bytes // max(self.text_bytes, 1))
-            )
-        )
-        self.text_bytes = self.text_bytes * self.transactions // rows
-        return self.transactions / rows
+    def part(self, share: float) -> Stored:
+        part = copy(self)
+        part._use([self.chunks[at] for at in spread(len(self.chunks), share)])
+        part.text_bytes = self.text_bytes * part.transactions // self.transactions
+        return part
 
     def order(self, labels: Labels, counts: Array) -> Array:
         stored, best = (
@@ -104,7 +100,7 @@ class Stored:
         run, folder = self._run, self._run.scratch.subfolder("segments")
         items = np.append(items, DROPPED).astype(np.int32)
 
-        def copy(chunk: StoredChunk) -> list[Ref]:
+        def rename(chunk: StoredChunk) -> list[Ref]:
             labels = Labels.of_block(chunk.dictionary.read())
             numbers, stored_width = self.stored_order.numbers(labels)
             codes = np.full(stored_width, DROPPED, np.int32)
@@ -133,7 +129,7 @@ class Stored:
             run.progress.stage("sort", len(chunks)) as advance,
             run.budget.share(each, each, "the store's segments") as share,
         ):
-            for copied in run.threads.map(copy, ((chunk,) for chunk in chunks), share.workers):
+            for copied in run.threads.map(rename, ((chunk,) for chunk in chunks), share.workers):
                 refs += copied
                 advance(1)
         run.scratch.used()
