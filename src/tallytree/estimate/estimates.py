@@ -66,7 +66,7 @@ def _rungs() -> Iterator[Fraction]:
 def _ladder(sample: Sample, query: ItemsetQuery, highest: float) -> Iterator[dict[str, Any]]:
     """Down to where the sample no longer tells, or the search gets long.
 
-    From close above a threshold that was asked for, it goes on only while that costs next to nothing.
+    Near a threshold that was asked for, it goes on only while that costs next to nothing.
     """
     previous = 0
     asked = query.least_count(sample.transactions) if query.has_threshold else 0
