@@ -21,7 +21,7 @@ from tallytree.sources.spooler import block_bytes_within
 from tallytree.store.shelf import Places
 from tallytree.units import MIB
 
-INTERPRETER_BYTES = 36 * MIB
+INTERPRETER_BYTES = 34 * MIB
 BYTES_PER_NODE = 16
 REGROWTH = 2  # of a heavy item's trees, when they are cut again
 # Rough costs on one core, for the parts of the work that the sample does not scale.
@@ -97,7 +97,10 @@ class CostModel:
         resources, labels = sample.run.resources, trial.found.planted.labels
         budget = Budget(memory, sample.run.budget.workers)
         budget.hold(
-            INTERPRETER_BYTES + 2 * labels.nbytes + (BYTES_PER_LABEL + 24) * labels.size,
+            INTERPRETER_BYTES
+            - budget.held
+            + 2 * labels.nbytes
+            + (BYTES_PER_LABEL + 24) * labels.size,
             "the labels",
         )
         text = int(sample.dataset.text_bytes * scale)

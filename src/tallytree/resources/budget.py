@@ -51,6 +51,10 @@ class Budget:
             keep_freed()
 
     @property
+    def held(self) -> int:
+        return self._held
+
+    @property
     def free(self) -> int:
         return self.limit - self.limit // SLACK_SHARE - SLACK_BYTES - self._held
 
