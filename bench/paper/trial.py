@@ -39,6 +39,10 @@ def count_itemsets(method: str, source: Path, options: dict) -> int:
         return len(found)
 
 
+def place_of(ref: FileRef | LmdbRef) -> tuple:
+    return ref if isinstance(ref, FileRef) else (ref.environment.path, *ref.keys)
+
+
 def watch_reads() -> dict[str, Counter]:
     """How often each block is read, by the form that the rows have in it. The system's own
     counters would miss what LMDB maps."""
@@ -47,7 +51,7 @@ def watch_reads() -> dict[str, Counter]:
     def watched(read):
         def counted(ref):
             folder = Path(ref.path).parent.name if isinstance(ref, FileRef) else "partitions"
-            reads[folder.partition("-")[0]][ref] += 1
+            reads[folder.partition("-")[0]][place_of(ref), ref.size] += 1
             return read(ref)
 
         return counted
@@ -65,10 +69,10 @@ def main(method: str, source: str, options: str) -> None:
         sys.exit(f"over {MOST_BYTES >> 30} GiB")
     passes, total = 1, Path(source).stat().st_size
     for form, blocks in reads.items():
-        read = sum(ref.size * times for ref, times in blocks.items())
+        read = sum(size * times for (_, size), times in blocks.items())
         total += read
         if form not in NOT_ROWS:
-            passes += read / sum(ref.size for ref in blocks)
+            passes += read / sum(size for _, size in blocks)
     print(json.dumps({"itemsets": itemsets, "passes": round(passes), "bytes_read": total}))
 
 

@@ -1,3 +1,8 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -37,3 +42,11 @@ def test_many_chunks_and_more_items_than_a_word(method, tmp_path):
     source.write_text("".join(f"{a} {b}\n" for a, b in random.choice(patterns, (60_000, 2))))
     options = {"segment_rows": 13_000, "items_per_partition": 50, "memory": "24M"}
     assert counted(method, source, min_count=25, **options) == mined(source, 25)
+
+
+@pytest.mark.process
+def test_a_trial_counts_the_passes_of_the_product(quest_file, tmp_path):
+    options = json.dumps({"min_support": "1%", "items_per_partition": 10, "segment_rows": None})
+    command = [sys.executable, "-m", "bench.paper.trial", "tallytree", quest_file, options]
+    figures = json.loads(subprocess.check_output(command, cwd=Path(__file__).parents[2]))
+    assert figures["passes"] >= 3 and figures["bytes_read"] > quest_file.stat().st_size

@@ -21,7 +21,7 @@ from tallytree.sources.spooler import block_bytes_within
 from tallytree.store.shelf import Places
 from tallytree.units import MIB
 
-INTERPRETER_BYTES = 34 * MIB
+INTERPRETER_BYTES = 35 * MIB
 BYTES_PER_NODE = 16
 REGROWTH = 2  # of a heavy item's trees, when they are cut again
 # Rough costs on one core, for the parts of the work that the sample does not scale.

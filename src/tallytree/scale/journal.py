@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import csv
-import fcntl
 import io
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tallytree.errors import InputError
 from tallytree.output.atomic import whole_file
+from tallytree.resources.locks import locked_folder
 from tallytree.scale.machine import describe_machine
 from tallytree.scale.points import Point
 
@@ -75,16 +74,7 @@ def _check(record: Record, where: str) -> None:
 @contextmanager
 def open_journal(folder: Path, fresh: bool) -> Iterator[Journal]:
     """Lock the folder, and refuse to mix the times of two machines or versions."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"Cannot use {folder}: {error.strerror}. Pass another -o DIR.") from None
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(f"Another sweep is using {folder}. Pass another -o DIR.") from None
+    with locked_folder(folder, "results folder"):
         journal, note = Journal(folder / "results.csv"), folder / "machine.txt"
         machine = f"{describe_machine()}\n".encode()
         if fresh:
@@ -97,5 +87,3 @@ def open_journal(folder: Path, fresh: bool) -> Iterator[Journal]:
         with whole_file(note) as file:
             file.write(machine)
         yield journal
-    finally:
-        os.close(lock)

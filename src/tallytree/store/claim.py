@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tallytree.errors import InputError
+from tallytree.resources.locks import locked_folder
 from tallytree.store.manifest import draft_of
 
 
@@ -16,18 +16,7 @@ from tallytree.store.manifest import draft_of
 def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
     """The folder must be new, empty, or hold the marker file. A new one left empty is removed."""
     is_new = not folder.exists()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise InputError(f"Cannot use {folder} as a {noun}: {error.strerror}.") from None
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"Another run is writing to the {noun} {folder}. Let it end."
-            ) from None
+    with locked_folder(folder, noun):
         if not (folder / marker).is_file() and set(folder.iterdir()) - {draft_of(folder / marker)}:
             raise InputError(f"{folder} is not empty, and is not a {noun}. Name a new folder.")
         if not os.access(folder, os.W_OK):
@@ -39,5 +28,3 @@ def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
                 draft_of(folder / marker).unlink(missing_ok=True)
                 if is_new:
                     folder.rmdir()
-    finally:
-        os.close(lock)
