@@ -25,6 +25,7 @@ from tallytree.ptree.planning import (
     wave_of,
 )
 from tallytree.ptree.survey import item_supports
+from tallytree.resources.heap import trim_heap
 from tallytree.resources.site import BYTES_PER_PAIR, Site, block_bytes, workspace
 from tallytree.store.shelf import open_shelf
 from tallytree.ttree.branches import FILLED_ARENA, grow_branches
@@ -220,5 +221,6 @@ def grow_heavy(partition: Partition, stem: Stem, goal: Goal, site: Site) -> Harv
         forest = Forest(trees, stem.names, supports, item, int(stem.supports[item]))
         forest = forest.keep(np.delete(np.arange(len(supports)), item)) if goal.tails else forest
         harvest = grow_forest(forest, np.append(stem.path, 2 * stem.names[item]), goal, site)
+    trim_heap()
     harvest.wave_bytes += size * (trees.leading is None)
     return harvest
