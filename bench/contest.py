@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bench.measure import Failed, Measurement, measure, median_run, succeeded
+from bench.measure import Failed, Measurement, measure, median_run, succeeded, work_file
 from bench.rowfiles import as_arrays
 
 Side = Callable[[], Measurement]
@@ -23,6 +23,15 @@ def install_peers() -> None:
     if missing:
         subprocess.run([sys.executable, "-m", "pip", "install", "-q", *missing], check=True)
         importlib.invalidate_caches()
+
+
+def environment(package: str) -> Path:
+    folder = work_file("venvs") / package
+    python = folder / "bin" / "python"
+    if not any(folder.glob(f"lib/*/site-packages/{package}-*.dist-info")):
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", package, "pandas"], check=True)
+    return python
 
 
 def timed_call(
@@ -55,7 +64,8 @@ class FastestPeer:
         for name, runs in list(self.runs.items()):
             firsts = [other[0].seconds for other in self.runs.values() if other]
             limit = 0 if runs else CLEARLY_SLOWER * min(firsts, default=0)
-            done = timed_call(name, *self.arguments, limit)
+            python = environment("rusket") if name.startswith("rusket") else sys.executable
+            done = timed_call(name, *self.arguments, limit, python)
             if done.timed_out:
                 del self.runs[name]
             else:

@@ -4,14 +4,13 @@ Each gets its own environment under the work folder. Spark needs Java.
 """
 
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from bench.contest import install_peers, timed_call
+from bench.contest import environment, install_peers, timed_call
 from bench.measure import (
     Measurement,
     describe_machine,
@@ -31,15 +30,6 @@ PEERS = {
     "rusket eclat": "rusket",
     "Spark FPGrowth": "pyspark",
 }
-
-
-def environment(package: str) -> Path:
-    folder = work_file("venvs") / package
-    python = folder / "bin" / "python"
-    if not any(folder.glob(f"lib/*/site-packages/{package}-*.dist-info")):
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", package, "pandas"], check=True)
-    return python
 
 
 def table_rows(rows: Path, threshold: str, names: list[str], timeout: float) -> Iterator[list]:

@@ -93,8 +93,10 @@ class Suite:
         return in_turn([partial(self.ours, "mine", one_line, "--min-count", 1)], 9)[0].seconds
 
     def race(self, rows: Path, count: int, kind: str, *variants: tuple) -> tuple:
-        """pyfim's name and median, then ours under each variant's options."""
-        peer = FastestPeer(["eclat", "fpgrowth"], rows, count, kind)
+        """The fastest peer's name and median, then ours under each variant's options."""
+        # On these rows rusket is as fast as pyfim (bench.peers), so it runs too.
+        rusket = ["rusket fpgrowth"] * (kind == "all" and rows.name.startswith(D3M))
+        peer = FastestPeer(["eclat", "fpgrowth", *rusket], rows, count, kind)
 
         def side(options: tuple) -> Measurement:
             counting = peer.best()[1].stats["results"] > MOST_WRITTEN
