@@ -1,6 +1,8 @@
 # Each target sets up what it needs in .venv. It takes Python 3.11 or later, make and a C compiler.
 PYTHON ?= python3
 BIN := .venv/bin
+# Built once, so that adding an extra does not compile the kernels again.
+WHEEL = $$(ls .venv/wheel/*.whl)
 SOURCES := pyproject.toml setup.py $(shell find src -name '*.py' -o -name '*.pxd')
 
 .PHONY: demo test test-checked lint bench clean
@@ -35,9 +37,12 @@ $(BIN)/python:
 
 .venv/installed: $(SOURCES) | $(BIN)/python
 	@echo "Compiling and installing tallytree. The first time takes a minute or two."
-	$(BIN)/pip install -q .
+	rm -rf .venv/wheel
+	$(BIN)/pip wheel -q --no-deps -w .venv/wheel .
+	$(BIN)/pip install -q --force-reinstall --no-deps $(WHEEL)
+	$(BIN)/pip install -q $(WHEEL)
 	@touch $@
 
 .venv/extra-%: pyproject.toml | .venv/installed
-	$(BIN)/pip install -q ".[$*]"
+	$(BIN)/pip install -q "$(WHEEL)[$*]"
 	@touch $@
