@@ -9,15 +9,13 @@ from fractions import Fraction
 from itertools import count
 from typing import Any
 
-import numpy as np
-
 from tallytree.errors import BudgetError
 from tallytree.estimate.costs import Cost, CostModel
 from tallytree.estimate.sample import Sample
 from tallytree.options import ItemsetQuery, Reading
 from tallytree.resources.budget import LEAST_PROCESS_BYTES
 from tallytree.resources.run import Run
-from tallytree.sources.census import count_labels
+from tallytree.sources.census import most_common
 from tallytree.units import GIB, MIB
 
 COMMON_ITEMS = 10
@@ -30,11 +28,9 @@ USUAL_RESULTS = 100_000
 def make_plan(source: Any, reading: Reading, query: ItemsetQuery, run: Run) -> dict[str, Any]:
     sample = Sample(source, reading, run)
     dataset = sample.dataset
-    census = count_labels(dataset.dictionaries, 1, run, COMMON_ITEMS, ties=False)
-    common = np.argsort(-census.counts, kind="stable")[:COMMON_ITEMS]
-    labels = census.labels.take(common)
-    names = (dataset.restore(labels) if dataset.restore else labels).texts()
-    supports = (census.counts[common] / dataset.transactions).tolist()
+    census = most_common(dataset.dictionaries, COMMON_ITEMS, run)
+    names = (dataset.restore(census.labels) if dataset.restore else census.labels).texts()
+    supports = (census.counts / dataset.transactions).tolist()
     ladder = list(_ladder(sample, query, supports[0] if supports else 1))
     if query.has_threshold:
         min_count = query.least_count(sample.transactions)

@@ -146,8 +146,9 @@ def rows_with(forest: Forest, names: Array, folder: Path, site: Site) -> Forest:
 
 def weighted_rows(forest: Forest, size: int) -> Iterator[Itemsets]:
     """The transactions as sets of labels, with weights for counts, in about `size` bytes."""
+    names = forest.names.astype(np.int32)
     for tree in forest.trees.read():
-        for rows in _ranked_rows(tree, forest.names.astype(np.int32), size):
+        for rows in _ranked_rows(tree, names, size):
             yield rows._replace(items=rows.items[: rows.offsets[-1]])
 
 

@@ -22,7 +22,7 @@ from tallytree.sources.dictionary import Dictionary
 from tallytree.sources.spans import Spans, working_bytes
 from tallytree.units import MIB, plural
 
-__all__ = ["Census", "LabelIndex", "count_labels", "label_keys", "require_known"]
+__all__ = ["Census", "LabelIndex", "count_labels", "label_keys", "most_common", "require_known"]
 
 Counts = NDArray[np.int64]
 SECTION_LABELS = 1 << 15
@@ -33,7 +33,7 @@ PURPOSE = "counting the labels"
 
 
 class Census(NamedTuple):
-    labels: Labels  # those with at least `min_count`, sorted by their bytes
+    labels: Labels  # those with at least `min_count`, from `count_labels` in byte order
     counts: Counts
     min_count: int
     distinct: int  # all labels, frequent or not
@@ -79,6 +79,13 @@ def count_labels(
             labels, counts = _gather(passed, min_count)
             order = byte_order(labels)
             return Census(labels.take(order), counts[order], min_count, seen, largest)
+
+
+def most_common(dictionaries: Sequence[Ref], most: int, run: Run) -> Census:
+    """At most so many labels, the most common first."""
+    census = count_labels(dictionaries, 1, run, most, ties=False)
+    order = np.argsort(-census.counts, kind="stable")[:most]
+    return census._replace(labels=census.labels.take(order), counts=census.counts[order])
 
 
 def _nth_largest(labels_at: Counter[int], n: int) -> int:

@@ -92,6 +92,7 @@ class Sample:
         self.rows: Rows = rows[top:]
         if missing:
             self.rows = [["" if cell in missing else cell for cell in row] for row in self.rows]
+        self._below_header = [row for row in self.rows if row != self.rows[0]]
         self.header = reading.header
         if self.header is None:
             self.header = bool(named_columns(reading)) or evidence.is_header(
@@ -100,7 +101,7 @@ class Sample:
 
     @property
     def body(self) -> Rows:
-        return [row for row in self.rows if row != self.rows[0]] if self.header else self.rows
+        return self._below_header if self.header else self.rows
 
     @property
     def names(self) -> Sequence[str]:

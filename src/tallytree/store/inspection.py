@@ -15,7 +15,7 @@ from tallytree.options import Reading
 from tallytree.ptree.drawing import partial_supports
 from tallytree.ptree.nodes import count_nodes
 from tallytree.resources.run import Run
-from tallytree.sources.census import count_labels
+from tallytree.sources.census import most_common
 from tallytree.store.fingerprints import file_checksum
 from tallytree.store.manifest import VERSION, is_store, read_manifest
 from tallytree.store.stored import Stored
@@ -35,9 +35,8 @@ def inspect_store(folder: Path, run: Run, *, verify: bool) -> dict[str, Any]:
         if not path.is_file() or file_checksum(path) != load.checksum:
             raise damaged(path)
     store = Stored(folder, Reading(), run)
-    census = count_labels(store.dictionaries, 1, run, COMMON_ITEMS, ties=False)
-    common = np.argsort(-census.counts, kind="stable")[:COMMON_ITEMS]
-    labels = _shown(census.labels.take(common), store)
+    census = most_common(store.dictionaries, COMMON_ITEMS, run)
+    labels = _shown(census.labels, store)
     size = sum(path.stat().st_size for path in store.inputs)
     return {
         "version": VERSION,
@@ -51,7 +50,7 @@ def inspect_store(folder: Path, run: Run, *, verify: bool) -> dict[str, Any]:
         "compression": round(store.text_bytes / size, 3),
         "verified": verify,
         "loads": [load._asdict() for load in store.loads],
-        "common_items": dict(zip(labels, census.counts[common].tolist(), strict=True)),
+        "common_items": dict(zip(labels, census.counts.tolist(), strict=True)),
         "tree": _small_tree(store),
     }
 

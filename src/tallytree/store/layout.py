@@ -87,8 +87,5 @@ class LoadFiles:
             own = [next(trees) for _ in range(count)]
             yield StoredChunk(self._ref(load, dictionary_key(at), size), own, rows, others)
 
-    def close(self) -> None:
-        self._recent.clear()
-
     def _ref(self, load: Load, key: int, size: int) -> StoredRef:
         return StoredRef(self._folder / load.file, key, size, self._recent)

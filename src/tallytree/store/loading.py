@@ -18,7 +18,7 @@ from tallytree.errors import InputError
 from tallytree.options import Reading
 from tallytree.ptree.segments import sorted_chunks
 from tallytree.resources.run import Run
-from tallytree.sources.census import count_labels
+from tallytree.sources.census import most_common
 from tallytree.sources.read import source_files, spool_source
 from tallytree.sources.spooler import Spooler
 from tallytree.store import layout
@@ -96,10 +96,7 @@ def _refuse_known_files(
 
 
 def _first_order(spool: Spool, run: Run) -> layout.Order:
-    census = count_labels(spool.chunks.dictionaries, 1, run, layout.MOST_ORDERED, ties=False)
-    return layout.Order(
-        census.labels.take(np.argsort(-census.counts, kind="stable")[: layout.MOST_ORDERED])
-    )
+    return layout.Order(most_common(spool.chunks.dictionaries, layout.MOST_ORDERED, run).labels)
 
 
 def _write_load(
