@@ -1,11 +1,13 @@
 # Each target sets up what it needs in .venv. It takes Python 3.11 or later, make and a C compiler.
 PYTHON ?= python3
+# For `make fuzz`: the number of inputs, and the seed.
+FUZZ ?= 20000 0
 BIN := .venv/bin
 # Built once, so that adding an extra does not compile the kernels again.
 WHEEL = $$(ls .venv/wheel/*.whl)
 SOURCES := pyproject.toml setup.py $(shell find src -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test test-checked lint bench clean
+.PHONY: demo test test-checked fuzz lint bench clean
 
 demo: .venv/installed
 	$(BIN)/tallytree mine datasets/shop.csv --min-support 2% --min-len 2 --top 10 --memory 64M
@@ -17,8 +19,16 @@ test: .venv/installed .venv/extra-test
 # The tests of the kernels again, on a build with bounds checks.
 test-checked: .venv/installed .venv/extra-test
 	rm -rf build/checked-site
-	TALLYTREE_CHECKED=1 $(BIN)/pip install -q --no-deps --target build/checked-site .
+	TALLYTREE_BUILD=checked $(BIN)/pip install -q --no-deps --target build/checked-site .
 	PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto -m "not process"
+
+# Random and mutated input for our own parsers, under AddressSanitizer. Python's allocator would hide
+# overruns of small blocks.
+fuzz: .venv/installed .venv/extra-test
+	rm -rf build/sanitized-site
+	TALLYTREE_BUILD=sanitized $(BIN)/pip install -q --no-deps --target build/sanitized-site .
+	PYTHONPATH=$(CURDIR)/build/sanitized-site PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) $(BIN)/python tests/fuzz.py $(FUZZ)
 
 lint: .venv/extra-lint
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 """Compile every kernel: each module under src that imports cython.
 
 This is not a list in pyproject.toml because the compiler flags depend on the processor.
-TALLYTREE_CHECKED=1 compiles bounds checks in.
+TALLYTREE_BUILD=checked compiles bounds checks in, and =sanitized AddressSanitizer as well.
 """
 
 import os
@@ -12,17 +12,24 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-CHECKED = os.environ.get("TALLYTREE_CHECKED") == "1"
-FLAGS = ["-O1" if CHECKED else "-O3", "-g0"]
+BUILD = os.environ.get("TALLYTREE_BUILD", "fast")
+CHECKED = BUILD != "fast"
+SANITIZER = ["-fsanitize=address"] * (BUILD == "sanitized")
+FLAGS = ["-O1" if CHECKED else "-O3", "-g1" if SANITIZER else "-g0", *SANITIZER]
 if platform.machine() == "x86_64":
     FLAGS.append("-march=x86-64-v2")  # popcnt and SSE4, on every processor since 2009
 
 kernels = [
-    Extension(".".join(path.with_suffix("").parts[1:]), [str(path)], extra_compile_args=FLAGS)
+    Extension(
+        ".".join(path.with_suffix("").parts[1:]),
+        [str(path)],
+        extra_compile_args=FLAGS,
+        extra_link_args=SANITIZER,
+    )
     for path in sorted(Path("src").rglob("*.py"))
     if re.search(r"^import cython$", path.read_text(encoding="utf-8"), re.MULTILINE)
 ]
-build = "build/checked" if CHECKED else "build/fast"
+build = f"build/{BUILD}"
 setup(
     ext_modules=cythonize(
         kernels,

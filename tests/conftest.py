@@ -1,4 +1,5 @@
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from command import succeed
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 from tallytree.options import Resources
 from tallytree.resources.run import Run
+from tallytree.sources.spooler import Spooler
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -31,6 +33,21 @@ def public_data():
 def run(tmp_path):
     with Run(Resources(memory="64M", scratch=tmp_path / "scratch")) as opened:
         yield opened
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text, name="input.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def small_blocks():
+    return lambda size=64: mock.patch.object(Spooler, "block_bytes", lambda self: size)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """One small shop in several shapes, and what any reader must find in it."""
 
+import csv
+import io
 import random
 from collections import Counter
 from itertools import combinations
@@ -12,6 +14,12 @@ ROWS = [_random.sample(ITEMS, _random.randint(1, 4)) for _ in range(300)]
 LINES = [(f"A-{n}", item) for n, row in enumerate(ROWS) for item in row]
 _random.shuffle(LINES)
 FLAGS = [[item in row for item in ITEMS] for row in ROWS]
+
+
+def as_csv(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
 
 
 def counted(rows):

@@ -10,12 +10,13 @@ from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged
 from tallytree.blocks.results import Itemsets
+from tallytree.labels.census import count_labels
+from tallytree.labels.index import LabelIndex
 from tallytree.options import ItemsetQuery, Reading
 from tallytree.ptree.nodes import PADDING, item_span
 from tallytree.ptree.segments import Ranking
 from tallytree.ptree.sorting import rank_rows, write_tree
 from tallytree.resources.run import Run
-from tallytree.sources.census import LabelIndex, count_labels
 from tallytree.sources.read import read_source
 
 Rows = tuple[np.ndarray, np.ndarray]  # offsets, and ascending ranks

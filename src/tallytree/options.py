@@ -8,12 +8,14 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, fields
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from itertools import combinations
 from typing import Any, Self
 
 from tallytree.errors import InputError
 from tallytree.units import parse_bytes, parse_count
 
 Parser = Callable[[Any], Any]
+NO_ITEM_SEP = "none"
 
 
 def option(metavar: str, help: str, parse: Parser = str, default: Any = None) -> Any:
@@ -71,6 +73,10 @@ def ratio(value: float | str | Fraction) -> Fraction:
     return fraction
 
 
+def user_path(value: str | os.PathLike[str]) -> str:
+    return os.path.expanduser(value)
+
+
 def one_of(*choices: str) -> Parser:
     def parse(value: str) -> str:
         if (choice := str(value).strip().lower()) not in choices:
@@ -97,10 +103,21 @@ def comma_list(value: str | Iterable[Any]) -> tuple[Any, ...]:
     )
 
 
-def character(value: str) -> str:
+def separator(value: str) -> str:
     text = {"\\t": "\t", "tab": "\t", "space": " "}.get(value.lower(), value)
-    if len(text) != 1 or not text.isascii() or text in '"\r\n':
-        raise InputError(f"{value!r} must be one ASCII character, `tab` or `space`.")
+    text = text.strip(" ") or text[:1]
+    if not text or set(text) & set('"\r\n\0'):
+        raise InputError(f"{value!r} must be some characters other than quotes, `tab` or `space`.")
+    return text
+
+
+def item_separator(value: str) -> str:
+    if named := {NO_ITEM_SEP: NO_ITEM_SEP, "newline": "\n", "\n": "\n"}.get(value.lower()):
+        return named
+    if len((text := separator(value)).encode()) != 1:
+        raise InputError(
+            f"{value!r} must be one ASCII character, `tab`, `space`, `newline` or `none`."
+        )
     return text
 
 
@@ -121,6 +138,15 @@ class OptionGroup:
         return cls(**{f.name: keywords.pop(f.name) for f in fields(cls) if f.name in keywords})
 
 
+def refuse_shared(*named: tuple[str, Iterable[Hashable]]) -> None:
+    """For options that no result can meet with one item."""
+    for (first, items), (second, others) in combinations(named, 2):
+        if shared := set(items).intersection(others):
+            raise InputError(
+                f"{first} and {second} both name {shared.pop()!r}, so nothing can pass."
+            )
+
+
 def refuse_unknown(keywords: dict[str, Any]) -> None:
     if keywords:
         raise TypeError(f"unknown options: {', '.join(keywords)}")
@@ -137,14 +163,30 @@ class Reading(OptionGroup):
     )
     id: tuple[str | int, ...] = option("COL", "The transaction's key; may repeat.", several, ())
     item: str | int | None = option("COL", "The column that holds the item.", lambda col: col)
-    item_sep: str | None = option("CHAR", "Splits a cell that holds a whole basket.", character)
-    quantity: str | int | None = option("COL", "Leave out lines at 0 or below.", lambda col: col)
+    item_sep: str | None = option(
+        "CHAR", "Splits a cell that holds a whole basket; `none` keeps it whole.", item_separator
+    )
+    quantity: str | int | None = option(
+        "COL", "Leave out lines at 0 or below; found by its usual name.", lambda col: col
+    )
+    no_quantity: bool = option("", "Count returned and zero lines too.", bool, False)
+    blank_ids: str | None = option(
+        "keep|drop", "What an empty part of a key means.", one_of("keep", "drop")
+    )
     columns: tuple[str | int, ...] | None = option("A,B", "Read only these columns.", comma_list)
     missing: tuple[str, ...] = option("TEXT", "Text that means no item; may repeat.", several, ())
-    sep: str | None = option("CHAR", "The separator: one character, tab or space.", character)
-    encoding: str = option("NAME", "The text's encoding.", str, "utf-8")
+    sep: str | None = option("TEXT", "The separator, such as ; or ::, or tab or space.", separator)
+    encoding: str | None = option("NAME", "The text's encoding; UTF-8 unless given.")
     sheet: str | None = option("NAME", "The sheet, where a workbook has several.")
     header: bool | None = option("", "Whether the first row names the columns.", bool)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.quantity is False:
+            object.__setattr__(self, "quantity", None)
+            object.__setattr__(self, "no_quantity", True)
+        if self.no_quantity and self.quantity is not None:
+            raise InputError("Pass --quantity or --no-quantity, not both.")
 
 
 @dataclass(frozen=True)
@@ -172,6 +214,9 @@ class ItemsetQuery(OptionGroup):
             raise InputError("Pass --min-support or --min-count, not both.")
         if self.max_len is not None and self.min_len > self.max_len:
             raise InputError(f"--min-len {self.min_len} is above --max-len {self.max_len}.")
+        refuse_shared(("--with", self.with_), ("--without", self.without))
+        if len(set(self.with_)) > (self.max_len or math.inf):
+            raise InputError(f"--with names more items than --max-len {self.max_len} allows.")
 
     @property
     def has_threshold(self) -> bool:
@@ -207,9 +252,9 @@ class Resources(OptionGroup):
         "SIZE", "Peak memory; half of what is free unless given.", parse_bytes
     )
     workers: int | None = option("N", "Threads; as many as cores and memory allow.", positive)
-    scratch: str | None = option("DIR", "Where temporary files go.", os.fspath)
+    scratch: str | None = option("DIR", "Where temporary files go.", user_path)
     max_scratch: int | None = option("SIZE", "The most disk space for them.", parse_bytes)
-    checkpoint: str | None = option("DIR", "Keep finished partitions here, to resume.", os.fspath)
+    checkpoint: str | None = option("DIR", "Keep finished partitions here, to resume.", user_path)
     items_per_partition: int | None = option("N", "Overrides the planner.", positive)
     segment_rows: int | None = option("N", "Overrides the planner.", positive)
     scheduler: str | None = option("ADDRESS", "Run on this Dask cluster.")

@@ -24,12 +24,13 @@ def narrowed(draw):
     rows = draw(baskets())
     present = {item for row in rows for item in row}
     min_len = draw(st.integers(1, 3))
+    with_ = draw(ITEM_SETS) & present
     return rows, {
         "kind": draw(st.sampled_from(KINDS)),
         "min_len": min_len,
-        "max_len": draw(st.none() | st.integers(min_len, 5)),
-        "with_": draw(ITEM_SETS) & present,
-        "without": draw(ITEM_SETS) & present,
+        "max_len": draw(st.none() | st.integers(max(min_len, len(with_)), 5)),
+        "with_": with_,
+        "without": draw(ITEM_SETS) & present - with_,
     }
 
 

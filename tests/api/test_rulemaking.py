@@ -54,6 +54,8 @@ def questions(draw):
     )
     if "top" in asking:
         asking |= some(by=st.sampled_from(list(RANKS)))
+    if mining["kind"] != "all":
+        asking.pop("non_redundant", None)
     return rows, mining, asking
 
 
@@ -87,6 +89,14 @@ def expected(rows, min_count=1, kind="all", min_confidence=0, top=None, by="supp
     )
 
 
+def answer(ask):
+    """A question may be refused only if it has no answer."""
+    try:
+        return listed(ask())
+    except tallytree.InputError:
+        return []
+
+
 def listed(rules):
     with rules:
         return sorted(
@@ -105,8 +115,8 @@ def listed(rules):
 @given(questions(), partitioning)
 def test_rules_of_found_itemsets_equal_brute_force(question, resources):
     rows, mining, asking = question
-    with tallytree.mine(rows, **mining, **resources) as found:
-        assert listed(found.rules(**asking)) == expected(rows, **mining, **asking)
+    found = answer(lambda: tallytree.mine(rows, **mining, **resources).rules(**asking))
+    assert found == expected(rows, **mining, **asking)
 
 
 @settings(max_examples=200)
@@ -115,8 +125,8 @@ def test_rules_in_one_step_equal_brute_force(monkeypatch, question, resources, w
     monkeypatch.setattr(sides, "LOOK_UPS_WORTH_MINING", worth_mining)
     monkeypatch.setattr(rulemaking, "CHEAP_ITEMSETS", 0)
     rows, mining, asking = question
-    found = tallytree.mine_rules(rows, **mining, **asking, **resources)
-    assert listed(found) == expected(rows, **mining, **asking)
+    found = answer(lambda: tallytree.mine_rules(rows, **mining, **asking, **resources))
+    assert found == expected(rows, **mining, **asking)
 
 
 @given(questions(), partitioning, st.integers(1, 8))
@@ -125,8 +135,8 @@ def test_the_best_rules_by_support_need_no_threshold(monkeypatch, question, reso
     rows, mining, asking = question
     del mining["min_count"]
     asking |= {"top": top, "by": "support"}
-    found = tallytree.mine_rules(rows, **mining, **asking, **resources)
-    assert listed(found) == expected(rows, **mining, **asking)
+    found = answer(lambda: tallytree.mine_rules(rows, **mining, **asking, **resources))
+    assert found == expected(rows, **mining, **asking)
 
 
 @given(baskets(ITEMS, 20), KINDS, st.integers(1, 25), st.integers(1, 3))

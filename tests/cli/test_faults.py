@@ -53,9 +53,8 @@ def start_mining(source, folder):
     ids=lambda value: value[:40],
 )
 def test_unusable_input(folder, words, text, cause):
-    done = call(
-        "mine", "-o", "out.txt", "--scratch", "scratch", "--quiet", *words.split(), input=text
-    )
+    output = [] if " -o " in words else ["-o", "out.txt"]
+    done = call("mine", *output, "--scratch", "scratch", "--quiet", *words.split(), input=text)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1) and cause in done.stderr
     assert_untouched(folder)
 

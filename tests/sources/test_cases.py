@@ -1,4 +1,4 @@
-"""Each folder in tests/cases is one trouble that users meet. Its answer was counted by hand or by
+"""Each folder in tests/cases is one trouble that users meet. Its answer was counted by
 brute force from the intended baskets. `refuse` lists words of which the message must have one."""
 
 import json

@@ -4,21 +4,20 @@ import gzip
 import io
 import json
 import lzma
-from unittest import mock
 
 import openpyxl
 import pandas as pd
 import pytest
+from fuzz import fuzz
 from hypothesis import given
 from hypothesis import strategies as st
 from mining import mined
 from mlxtend.frequent_patterns import fpgrowth
-from shop import FLAGS, ITEMS, LINES, ROWS, counted, read
+from shop import FLAGS, ITEMS, LINES, ROWS, as_csv, counted, read
 
 import tallytree
 from tallytree import InputError
 from tallytree.output.atomic import whole_file
-from tallytree.sources.spooler import Spooler
 
 labels = st.text('ab1 ,;"\né', min_size=1, max_size=4).map(str.strip).filter(bool)
 labelled = st.lists(st.lists(labels, min_size=1, max_size=4), min_size=1, max_size=30)
@@ -31,43 +30,31 @@ dialects = st.fixed_dictionaries(
 )
 
 
-def as_csv(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows(rows)
-    return text.getvalue()
-
-
-def small_blocks(size=64):
-    return mock.patch.object(Spooler, "block_bytes", lambda self: size)
-
-
-@pytest.fixture
-def save(tmp_path):
-    def save(text, name="input.csv"):
-        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
-        return tmp_path / name
-
-    return save
-
-
 @given(labelled, dialects, st.integers(8, 200))
-def test_quoted_baskets_survive_any_block_size(save, rows, dialect, size):
+def test_quoted_baskets_survive_any_block_size(save, small_blocks, rows, dialect, size):
     with small_blocks(size):
-        options = {"sep": dialect["delimiter"], "layout": "baskets", "header": False}
+        options = {
+            "sep": dialect["delimiter"],
+            "layout": "baskets",
+            "header": False,
+            "item_sep": "none",
+        }
         assert read(save(as_csv(rows, **dialect)), **options) == counted(rows)
 
 
 @given(labelled, dialects, st.randoms(), st.integers(600, 2000))
-def test_order_lines_are_grouped_in_any_order(save, rows, dialect, shuffler, size):
+def test_order_lines_are_grouped_in_any_order(save, small_blocks, rows, dialect, shuffler, size):
     lines = [(n % 3 or "", item, n // 3) for n, row in enumerate(rows) for item in row]
     shuffler.shuffle(lines)
     path = save(as_csv([("Shop", " Article ", "Slip"), *lines], **dialect))
     with small_blocks(size):
-        assert read(path, id=["shop", "slip"], item="ARTICLE") == counted(rows)
+        assert read(
+            path, id=["shop", "slip"], item="ARTICLE", blank_ids="keep", item_sep="none"
+        ) == counted(rows)
 
 
 @given(st.lists(st.tuples(labels | st.just(""), labels), min_size=1, max_size=30), dialects)
-def test_a_table_names_items_by_column(save, rows, dialect):
+def test_a_table_names_items_by_column(save, small_blocks, rows, dialect):
     rows = [row for row in rows if row[1].strip('",;')] or [("a", "b")]
     path = save(as_csv([("x", "y"), *rows], **dialect))
     expected = [
@@ -83,7 +70,7 @@ def test_a_table_names_items_by_column(save, rows, dialect):
     st.lists(st.tuples(*[st.booleans()] * 3), max_size=30),
     st.sampled_from([("0", "1"), ("FALSE", "TRUE"), ("no", "Yes"), ("?", "t"), ("", "1")]),
 )
-def test_one_hot_rows_count_also_when_all_false(save, rows, spelling):
+def test_one_hot_rows_count_also_when_all_false(save, small_blocks, rows, spelling):
     rows = [(True, False, False), *rows, (False, True, True)]
     path = save(as_csv(["abc", *([spelling[cell] for cell in row] for row in rows)]) + ",,\n\n")
     expected = [[name for name, cell in zip("abc", row, strict=True) if cell] for row in rows]
@@ -194,7 +181,7 @@ REFUSALS = [
     (as_csv(NUMBERS, delimiter=" "), {}, "--layout long"),
     (as_csv([(*line, 1 + n % 3) for n, line in enumerate(sorted(NUMBERS))]), {}, "--layout long"),
     (as_csv([("Bestellung", "Ware"), *LINES]), {}, "'Bestellung', 'Ware'"),
-    ("Spring sales\n\n" + as_csv(ROWS), {}, "could be a title.*--header"),
+    ("Spring sales\n\n" + as_csv(ROWS), {}, "(?s)could be a title.*--header"),
     ("Sales\n" + as_csv(LINES), {}, "--layout long"),
     (
         as_csv([(order, item * (n % 4 > 0)) for n, (order, item) in enumerate(LINES)]),
@@ -211,8 +198,8 @@ REFUSALS = [
     ("order,item\n1,tea\n\n2,jam,red\n", {}, "line 4: this row does not have the 2 columns"),
     ("a,b\n1,0\n0,maybe\n", {"layout": "onehot"}, "line 3: 'maybe' is neither"),
     (b"tea,jam\n" * 5000 + b"caf\xe9\n", {}, "line 5,001.*--encoding"),
-    ('["a"]\n["b"\n', {}, "line 2: this is not one JSON value"),
-    ("@relation r\n@attribute a {0,1}\n@data\n{0 1}\n{1 1}\n", {}, "line 5: '1' is not the number"),
+    ('["a"]\n["b"\n', {}, "line 2: this is not a whole JSON array"),
+    ("@relation r\n@attribute a {0,1}\n@data\n{0 1}\n{1 1}\n", {}, "line 5: a sparse row"),
     (gzip.compress(as_csv(ROWS * 20).encode())[:-200], {}, "truncated gzip"),
     (b"PAR1\x15\x04 and no more", {}, "damaged"),
     (b"PK\3\4 and no more", {}, "damaged"),
@@ -269,3 +256,7 @@ def test_public_files_equal_pandas_and_mlxtend(public_data, name, support, layou
     theirs = fpgrowth(frame, support, use_colnames=True)
     expected = dict(zip(theirs.itemsets, (theirs.support * len(frame)).round(), strict=True))
     assert mined(public_data / name, min_support=support, layout=layout) == expected
+
+
+def test_mutated_files_are_read_or_refused():
+    assert 30 < fuzz(300, 0) < 270

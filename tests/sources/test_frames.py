@@ -1,3 +1,4 @@
+from io import StringIO
 from unittest import mock
 
 import duckdb
@@ -31,11 +32,24 @@ NAMED = {
     "polars series": lambda: pl.Series(ROWS),
     "arrow lists": lambda: pa.table({"basket": ROWS}),
     "arrow booleans": lambda: pa.table(ONE_HOT),
+    "chunks": lambda: pd.read_csv(StringIO(LONG.to_csv()), chunksize=7, dtype=str, na_filter=False),
+    "frames in a list": lambda: [LONG[:500], pl.from_pandas(LONG[500:])[:, ::-1]],
+    "one-hot chunks": lambda: (ONE_HOT[at : at + 50] for at in range(0, len(ROWS), 50)),
+    "arrow batches": lambda: iter(pa.table(LONG).to_batches(100)),
+    "lazy": lambda: pl.from_pandas(LONG).lazy().filter(pl.col("item") != ""),
+    "polars with odd columns": lambda: pl.from_pandas(LONG).with_columns(
+        big=pl.lit(1, pl.Int128), thing=pl.Series([object()] * len(LINES), dtype=pl.Object)
+    ),
+    "lists as text": lambda: pd.DataFrame({"basket": map(repr, ROWS)}),
+    "bytes for ids": lambda: LONG.assign(order=[b"\t" * int(o[2:]) + b" " for o in LONG["order"]]),
     "duckdb": lambda: duckdb.from_arrow(pa.table(LONG)),
 }
 TYPED = {
     "matrix": lambda: np.array(FLAGS),
     "ones": lambda: np.array(FLAGS, float),
+    "masked": lambda: np.ma.masked_array(np.ones(np.shape(FLAGS)), ~np.array(FLAGS)),
+    "masked baskets": lambda: [np.ma.masked_equal([*row, -1.0], -1) for row in NUMBERED],
+    "masked and padded": lambda: np.ma.masked_equal([[*r, -1, -1, -1][:4] for r in NUMBERED], -1),
     "csr": lambda: sparse.csr_array(np.array(FLAGS) * 3),
     "coo": lambda: sparse.coo_matrix(np.array(FLAGS)),
     "long": lambda: LONG.assign(item=LONG["item"].map(ITEMS.index)),
@@ -71,3 +85,35 @@ def test_a_table_must_be_asked_for():
     assert (
         read(frame, layout="table", columns="AGE")[1] == counted([["age=30"]] * 2 + [["age=41"]])[1]
     )
+
+
+BASKET_CONTAINERS = {
+    "list": lambda rows: rows,
+    "generator": iter,
+    "series": pd.Series,
+    "pandas": lambda rows: pd.DataFrame({"basket": rows}),
+    "polars": lambda rows: pl.DataFrame({"basket": rows}),
+}
+
+
+@pytest.mark.parametrize("name", BASKET_CONTAINERS)
+def test_every_container_treats_missing_baskets_and_padding_alike(name):
+    contain = BASKET_CONTAINERS[name]
+    assert read(contain([["a"], None, [], ["a", None]])) == counted([["a"], [], ["a"]])
+    padded = [[*row, "nan", "nan", "nan"][:4] for row in ROWS]
+    with pytest.raises(InputError, match="padded with nan"):
+        read(contain(padded))
+    assert read(contain(padded), missing="nan") == counted(ROWS)
+    assert frozenset(["nan"]) in read(contain(padded), missing="")[1]
+
+
+def test_chunks_whose_types_drift_are_refused():
+    text = StringIO("order,item\n1,7\n1,8\n2,7\n2,x\n")
+    with pytest.raises(InputError, match="numbers in one frame and text in another"):
+        read(pd.read_csv(text, chunksize=2))
+
+
+def test_polars_without_arrow_streams_is_not_mined_by_column():
+    old = type("DataFrame", (), {"__module__": "polars", "columns": [], "__iter__": list})
+    with pytest.raises(InputError, match="needs Polars"):
+        read(old())

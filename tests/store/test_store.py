@@ -19,6 +19,7 @@ from oracle import baskets
 import tallytree
 from tallytree import InputError, RunError
 from tallytree.store import layout
+from tallytree.store.environment import file_identity
 from tallytree.store.manifest import MANIFEST
 
 FROZEN = Path(__file__).with_name("version-1")
@@ -95,8 +96,8 @@ def test_other_folders_newer_stores_and_second_writers_are_refused(store, tmp_pa
         tallytree.load([["a"]], store)
     assert mined(store, 3)
     os.close(lock)
-    (store / MANIFEST).write_text(json.dumps({"version": 2}))
-    with pytest.raises(InputError, match="version 2.*Upgrade"):
+    (store / MANIFEST).write_text(json.dumps({"version": 3}))
+    with pytest.raises(InputError, match="version 3.*Upgrade"):
         mined(store, 1)
 
 
@@ -125,3 +126,26 @@ def test_a_full_disk_leaves_the_old_data(store, quest_file):
     done = call("load", quest_file, "--store", store, "--memory", "64M", preexec_fn=limit)
     assert done.returncode == 1 and f"Cannot write to {store}" in done.stderr
     assert contents(store) == before
+
+
+def test_a_store_that_is_renamed_while_open_is_not_called_damaged(store, tmp_path):
+    with tallytree.mine(store, min_count=1) as found:
+        assert mined(store.rename(tmp_path / "moved"), 1) == mined(FIRST + SECOND, 1)
+        assert found.count(["tea"]) == 3
+    with pytest.raises(RunError, match="moved or deleted"):
+        file_identity(store / "load.mdb")
+    denied = PermissionError(13, "Permission denied")
+    with (
+        mock.patch("tallytree.store.environment.open", side_effect=denied, create=True),
+        pytest.raises(InputError, match="Cannot read .*Permission denied"),
+    ):
+        mined(shutil.copytree(FROZEN, tmp_path / "closed"), 1)
+
+
+def test_a_new_store_and_the_output_are_flushed_before_they_count(tmp_path):
+    flushed = []
+    with mock.patch("os.fsync", lambda descriptor: flushed.append(os.fstat(descriptor).st_ino)):
+        tallytree.load(FIRST, tmp_path / "new" / "store")
+        tallytree.mine(FIRST, min_count=1).write(tmp_path / "out.txt")
+    paths = tmp_path, tmp_path / "new", tmp_path / "out.txt"
+    assert {path.stat().st_ino for path in paths} <= set(flushed)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -11,12 +10,13 @@ import numpy as np
 
 from tallytree.blocks.files import Array, Ref
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.spool import ChunkList, Spool, spread
+from tallytree.blocks.spool import Spool
+from tallytree.labels.census import count_labels, label_keys
+from tallytree.labels.index import LabelIndex
 from tallytree.options import Reading
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.segments import Ranking, build_ptrees
 from tallytree.resources.run import Run
-from tallytree.sources.census import LabelIndex, count_labels, label_keys
 from tallytree.store.manifest import is_store
 from tallytree.units import plural
 
@@ -42,9 +42,6 @@ class Dataset(Protocol):
     def fingerprint(self) -> str:
         """The same for the same rows."""
 
-    def part(self, share: float) -> Dataset:
-        """Some of its chunks, as a sample."""
-
     def release(self) -> None:
         """No more trees will be asked for."""
 
@@ -67,13 +64,6 @@ class Spooled:
 
         return rows_fingerprint(self._spool.chunks, self._run)
 
-    def part(self, share: float) -> Dataset:
-        chunks, every = ChunkList(), list(self._spool.chunks)
-        for at in spread(len(every), share):
-            chunks.append(every[at])
-        spool = replace(self._spool, chunks=chunks, text_bytes=int(self.text_bytes * share))
-        return Spooled(spool, self.inputs, self._run)
-
     def release(self) -> None:
         self._run.scratch.discard(self._spool.folder)
 
@@ -85,7 +75,8 @@ def open_dataset(source: Any, reading: Reading, run: Run) -> Dataset:
 
         dataset = Stored(folder, reading, run)
     else:
-        from tallytree.sources.read import read_source, source_files
+        from tallytree.sources.paths import source_files
+        from tallytree.sources.read import read_source
 
         dataset = Spooled(read_source(source, reading, run), source_files(source), run)
     run.progress.say(dataset.description)

@@ -12,9 +12,11 @@ from tallytree.api.miner import Found, Miner
 from tallytree.api.results import Results
 from tallytree.api.stats import describe
 from tallytree.blocks.results import Itemsets
+from tallytree.labels.census import byte_order
+from tallytree.labels.index import LabelIndex
 from tallytree.options import ItemsetQuery, RuleQuery, refuse_unknown, several
 from tallytree.ptree.segments import Ranking, select_rows
-from tallytree.sources.census import LabelIndex, byte_order
+from tallytree.units import KIB
 
 if TYPE_CHECKING:
     from tallytree.api.association import AssociationRules
@@ -25,13 +27,28 @@ RULE_FILTERS = ("min_len", "max_len", "top", "with_", "max_results")
 class FrequentItemsets(Results[Itemsets]):
     """Iterating gives (items, count), where items is a tuple of labels."""
 
-    def __init__(self, found: Found, miner: Miner) -> None:
+    def __init__(self, found: Found, miner: Miner, query: ItemsetQuery, count_only: bool) -> None:
         super().__init__(found.listing, miner.run, {})
         describe(self, found, miner)
-        self._found, self._miner = found, miner
+        self._found, self._miner, self._query, self.listed = found, miner, query, not count_only
 
     def __iter__(self) -> Iterator[tuple[tuple[Hashable, ...], int]]:
         return (row[:2] for row in super().__iter__())
+
+    def __contains__(self, items: object) -> bool:
+        """Whether these items, in any order, are one of the results; or this row is."""
+        match items:
+            case (tuple() as row, int() as count) if row in self:
+                return self.count(row) == count
+        keys = item_keys(several(items), self._miner.dataset)
+        codes = np.unique(self._found.planted.codes(keys))
+        if len(codes) not in self.sizes or codes[0] < 0:
+            return False
+        for block in self.listing.blocks(256 * KIB):
+            starts = block.offsets[:-1][block.lengths() == len(codes)]
+            if (block.items[starts[:, None] + np.arange(len(codes))] == codes).all(axis=1).any():
+                return True
+        return False
 
     def count(self, items: Iterable[Hashable]) -> int:
         """The transactions that hold all the items, frequent or not. Each call reads the trees."""
@@ -64,7 +81,7 @@ class FrequentItemsets(Results[Itemsets]):
         )
         RuleQuery.take(options)
         refuse_unknown(options)
-        check_rule_query(query, rules, mined=True)
+        check_rule_query(query, rules, self._query)
         result = AssociationRules(rules_of(self._found, self._miner, query, rules), run, {})
         describe(result, self._found, self._miner)
         return result

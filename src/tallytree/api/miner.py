@@ -14,10 +14,10 @@ from tallytree.api.searching import open_site, search
 from tallytree.blocks.files import Array
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.errors import InputError
+from tallytree.labels.census import require_known
 from tallytree.options import ItemsetQuery
 from tallytree.ptree.segments import weighted_rows
 from tallytree.resources.run import Run
-from tallytree.sources.census import require_known
 from tallytree.ttree.harvest import Goal, Harvest
 from tallytree.ttree.pilot import guess_threshold
 from tallytree.units import KIB, MIB

@@ -94,7 +94,7 @@ def itemsets_in(
     keep: bool = False,
 ) -> FrequentItemsets:
     miner = _open(source, reading, (query, count_only), run, keep)
-    return FrequentItemsets(miner.find(query, count_only=count_only), miner)
+    return FrequentItemsets(miner.find(query, count_only=count_only), miner, query, count_only)
 
 
 def rules_in(

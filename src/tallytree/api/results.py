@@ -50,6 +50,7 @@ class Results(Generic[Block]):
         self, listing: Listing[Block], run: Run, stats: dict[str, Any], owner: object = None
     ) -> None:
         self.stats = stats
+        self.listed = True  # and not only counted
         self.sizes = listing.sizes
         self.total = listing.total
         self.transactions = listing.transactions
@@ -132,12 +133,16 @@ class Results(Generic[Block]):
 
         if self.closed:
             return f"<{type(self).__name__}, closed>"
+        if not self.listed:
+            return f"<{type(self).__name__}, only counted: {self.total:,} of sizes {self.sizes}>"
         return text_table(self._preview(), PREVIEW_ADVICE, 100)
 
     def _repr_html_(self) -> str | None:
         from tallytree.output.notebook import html_table
 
-        return None if self.closed else html_table(self._preview(), PREVIEW_ADVICE)
+        return (
+            None if self.closed or not self.listed else html_table(self._preview(), PREVIEW_ADVICE)
+        )
 
     def _opened(self) -> tuple[Listing[Block], object]:
         if self._open is None:

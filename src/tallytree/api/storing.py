@@ -17,17 +17,21 @@ def load(
     store: AnyPath,
     *,
     again: bool = False,
+    new_orders: bool = False,
     progress: bool = False,
     client: Any = None,
     **options: Any,
 ) -> int:
     """Read a source into the store, which is made if need be. Returns the transactions added.
 
-    With `again`, data that the store already holds is added once more.
+    With `again`, data that the store already holds is added once more. With `new_orders`, an id
+    that it already holds stands for another order.
     """
     reading = Reading.take(options)
     with open_run(options, progress, client) as run:
-        return append(source, Path(store).expanduser(), reading, run, again=again)[-1].transactions
+        return append(
+            source, Path(store).expanduser(), reading, run, again=again, new_orders=new_orders
+        )[-1].transactions
 
 
 def inspect(store: AnyPath, *, verify: bool = False, **options: Any) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -127,6 +128,20 @@ class BlockFile:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make its entries last. Some file systems cannot, and a folder may be closed to reading."""
+    with suppress(OSError):
+        sync(folder)
 
 
 def cannot_write(path: Path | str, reason: object) -> RunError:

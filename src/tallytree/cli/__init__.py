@@ -6,13 +6,14 @@ import gc
 import os
 import signal
 import sys
+from collections import Counter
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
 from tallytree import __version__
-from tallytree.errors import TallytreeError
+from tallytree.errors import InputError, TallytreeError
 from tallytree.resources.progress import printable
 
 COMMANDS = ("mine", "rules", "plan", "generate", "scale", "load", "inspect", "report", "recommend")
@@ -32,6 +33,12 @@ class Commands(click.Group):
         gc.freeze()
         gc.enable()
         return module.command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        name, command, words = super().resolve_command(ctx, args)
+        if command:
+            _refuse_repeats(command, click.Context(command, ctx, name), words)
+        return name, command, words
 
     def invoke(self, ctx: click.Context) -> None:
         try:
@@ -54,6 +61,18 @@ class Commands(click.Group):
             if os.environ.get("TALLYTREE_TRACEBACK"):
                 raise
             _fail(f"The run failed with {error!r}. TALLYTREE_TRACEBACK=1 shows where.", 1)
+
+
+def _refuse_repeats(command: click.Command, ctx: click.Context, words: list[str]) -> None:
+    """click would keep the last value."""
+    try:
+        given = command.make_parser(ctx).parse_args(list(words))[2]
+    except click.UsageError:  # which the command reports itself
+        return
+    for option, times in Counter(given).items():
+        one_value = isinstance(option, click.Option) and not option.multiple
+        if times > 1 and one_value and (not option.is_flag or option.secondary_opts):  # type: ignore[attr-defined]
+            raise InputError(f"{option.opts[-1]} is given {times} times, and takes one value.")
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

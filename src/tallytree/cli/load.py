@@ -19,10 +19,13 @@ from tallytree.units import format_bytes, plural
 @sources
 @click.option("--store", required=True, metavar="DIR", help="A new folder, or a store.")
 @click.option("--again", is_flag=True, help="Add data that the store already holds.")
+@click.option("--new-orders", is_flag=True, help="Ids that the store holds name other orders here.")
 @options_of(Reading, Resources, leave_out=("checkpoint", "items_per_partition"))
 @quiet
 @stats
-def command(sources: tuple[str, ...], store: str, again: bool, **options: Any) -> None:
+def command(
+    sources: tuple[str, ...], store: str, again: bool, new_orders: bool, **options: Any
+) -> None:
     """Make a store, or append to it.
 
     A store holds the P-trees of its transactions. Every command takes it as its SOURCE, at any
@@ -37,7 +40,9 @@ def command(sources: tuple[str, ...], store: str, again: bool, **options: Any) -
     reading = Reading.take(options)
     closing = Closing(options["stats"], None, input_files(sources))
     with start_run(options) as run:
-        loads = append(sources, Path(store).expanduser(), reading, run, again=again)
+        loads = append(
+            sources, Path(store).expanduser(), reading, run, again=again, new_orders=new_orders
+        )
         closing.write_stats({"transactions": loads[-1].transactions} | spending(run))
         run.progress.say(
             f"{store} now holds {plural(sum(load.transactions for load in loads), 'transaction')} "

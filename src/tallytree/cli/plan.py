@@ -42,6 +42,15 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     click.echo(json.dumps(plan, indent=2) if as_json else "\n".join(map(printable, _lines(plan))))
 
 
+def _itemsets(figures: dict[str, Any], unknown: str) -> str:
+    least, most = figures["itemsets_least"], figures["itemsets_most"]
+    if figures["itemsets"] is not None:
+        return f"{figures['itemsets']:,}"
+    if most is None:
+        return f"at least {least:,}" if least else unknown
+    return f"{least:,} to {most:,}" if least else f"at most {most:,}"
+
+
 def _lines(plan: dict[str, Any]) -> Iterator[str]:
     rows, items = (
         plural(plan["transactions"], "transaction"),
@@ -51,21 +60,26 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
     if plan["sample_fraction"] < 1:
         yield f"About {rows} and at least {items}."
         yield f"All figures are estimates, from a sample of {plan['sample_transactions']:,} rows."
+        if "from the start" in plan["read_as"]:
+            yield "They can be far off, if the first rows are unlike the rest."
     else:
         yield f"{rows} and {items}. The sample is the whole source, so its counts are exact."
     yield from ("", "Most common items")
     yield from (f"  {support:>7.2%}  {label}" for label, support in plan["common_items"].items())
-    yield from ("", f"{'support':>10}{'min count':>14}{'estimated itemsets':>22}")
+    yield from ("", f"{'support':>10}{'min count':>14}{'itemsets':>28}")
     for rung in plan["supports"]:
-        itemsets = "too many to try" if rung["itemsets"] is None else f"{rung['itemsets']:,}"
-        yield f"{100 * rung['support']:>9g}%{rung['min_count']:>14,}{itemsets:>22}"
+        itemsets = _itemsets(
+            rung, "too many to try" if plan["sample_fraction"] == 1 else "cannot tell"
+        )
+        yield f"{100 * rung['support']:>9g}%{rung['min_count']:>14,}{itemsets:>28}"
     yield ""
-    if plan["itemsets"] is None:
+    if plan["costs_min_count"] != plan["min_count"]:
         yield f"A minimum count of {plan['min_count']:,} is beyond what the sample can tell."
         yield f"It will take more than these estimates for {plan['costs_min_count']:,}:"
     else:
-        itemsets = plural(plan["itemsets"], "itemset")
-        yield f"Estimates at a minimum count of {plan['min_count']:,} ({itemsets}):"
+        itemsets = _itemsets(plan, "the sample cannot tell how many")
+        rough = "Rough estimates" if plan["itemsets"] is None else "Estimates"
+        yield f"{rough} at a minimum count of {plan['min_count']:,} ({itemsets} itemsets):"
     yield f"{'--memory':>10}{'workers':>9}{'partitions':>12}{'scratch':>9}{'time':>11}"
     for cost in plan["budgets"]:
         memory, scratch = format_bytes(cost["memory_bytes"]), format_bytes(cost["scratch_bytes"])

@@ -73,8 +73,8 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
       tallytree scale orders.csv --id order --item product --min-support 1% -o orders
     """
     given = parse_lists({name: options[name] for name in AXES})
-    folder = Path(options["output"])
-    cache = Path(options["cache"] or folder / "data").absolute()
+    folder = Path(options["output"]).expanduser()
+    cache = Path(options["cache"] or folder / "data").expanduser().absolute()
     with Run(Resources(scratch=options["scratch"])) as run:
         data = choose_data(sources, given, Reading.take(options), options["seed"], cache, run)
         title, points = data.title, design_points(data, given)

@@ -29,7 +29,7 @@ def start_run(options: dict[str, Any]) -> Run:
 def input_files(sources: Sequence[str]) -> list[Path]:
     if folder := is_store(sources):
         return list(folder.iterdir())
-    from tallytree.sources.read import source_files
+    from tallytree.sources.paths import source_files
 
     return source_files(sources)
 
@@ -72,8 +72,9 @@ class Writing:
     def __init__(self, sources: Sequence[str], options: dict[str, Any]) -> None:
         inputs, output = input_files(sources), options["output"]
         self.count_only: bool = options["count"]
-        if self.count_only and output is not None:
-            raise InputError("--count writes no results, so it does not go with -o.")
+        for flag, name in (("-o", "output"), ("--format", "format"), ("--sort", "sort")):
+            if self.count_only and options[name] is not None:
+                raise InputError(f"--count writes no results, so it does not go with {flag}.")
         self.destination = Destination(output, options["format"], options["sort"], inputs)
         self._as_table = output is None and options["format"] is None and sys.stdout.isatty()
         self._closing = Closing(options["stats"], output, inputs)

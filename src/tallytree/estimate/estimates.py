@@ -11,11 +11,11 @@ from typing import Any
 
 from tallytree.errors import BudgetError
 from tallytree.estimate.costs import Cost, CostModel
-from tallytree.estimate.sample import Sample
+from tallytree.estimate.sample import UNKNOWN, Sample
+from tallytree.labels.census import most_common
 from tallytree.options import ItemsetQuery, Reading
 from tallytree.resources.budget import LEAST_PROCESS_BYTES
 from tallytree.resources.run import Run
-from tallytree.sources.census import most_common
 from tallytree.units import GIB, MIB
 
 COMMON_ITEMS = 10
@@ -26,7 +26,11 @@ USUAL_RESULTS = 100_000
 
 
 def make_plan(source: Any, reading: Reading, query: ItemsetQuery, run: Run) -> dict[str, Any]:
-    sample = Sample(source, reading, run)
+    for sample in Sample.growing(query, source, reading, run):
+        asked = query.least_count(sample.transactions)
+        costs = _costs(sample, query, asked) if query.has_threshold else {}
+        if not costs or costs["itemsets"] is not None:
+            break
     dataset = sample.dataset
     census = most_common(dataset.dictionaries, COMMON_ITEMS, run)
     names = (dataset.restore(census.labels) if dataset.restore else census.labels).texts()
@@ -41,6 +45,10 @@ def make_plan(source: Any, reading: Reading, query: ItemsetQuery, run: Run) -> d
             if rung["itemsets"] is not None and rung["itemsets"] <= USUAL_RESULTS
         ]
         min_count = modest[-1]["min_count"] if modest else sample.transactions
+    costs = costs or _costs(sample, query, min_count)
+    for rung in ladder:
+        if rung["min_count"] == min_count:  # the search for it may have gone further
+            rung |= {name: costs[name] for name in UNKNOWN._fields}
     return {
         "read_as": sample.read_as,
         "sample_fraction": sample.fraction,
@@ -50,7 +58,7 @@ def make_plan(source: Any, reading: Reading, query: ItemsetQuery, run: Run) -> d
         "common_items": dict(zip(names, supports, strict=True)),
         "supports": ladder,
         "min_count": min_count,
-        **_costs(sample, query, min_count),
+        **costs,
     }
 
 
@@ -70,17 +78,16 @@ def _ladder(sample: Sample, query: ItemsetQuery, highest: float) -> Iterator[dic
         min_count = replace(query, min_count=None, min_support=support).least_count(
             sample.transactions
         )
-        part = sample.thinned(min_count)
-        if (scaled := part.count_for(min_count)) is None or previous == 1:
+        if (scaled := sample.count_for(min_count)) is None or previous == 1:
             return
         if support > highest and min_count > 1 or min_count == previous:
             continue
         with sample.run.budget.scope():
             trial = None
             with suppress(BudgetError):
-                trial = part.search(query, scaled, LADDER_NODES)
-            itemsets = trial and trial.found.listing.total
-        yield {"support": float(support), "min_count": min_count, "itemsets": itemsets}
+                trial = sample.search(query, scaled, LADDER_NODES)
+            estimate = sample.estimate(query, trial, scaled, LADDER_NODES) if trial else UNKNOWN
+        yield {"support": float(support), "min_count": min_count, **estimate._asdict()}
         if trial is None or (trial.nodes > LADDER_NODES / 10 and min_count <= 2.5 * asked):
             return
         previous = min_count
@@ -100,11 +107,16 @@ def _costs(sample: Sample, query: ItemsetQuery, min_count: int) -> dict[str, Any
                     least,
                     *(model.at(size) for size in sorted(budgets) if size > least.memory_bytes),
                 ]
+                estimate = (
+                    sample.estimate(query, trial, scaled, trial.nodes + LADDER_NODES)
+                    if scaled == asked
+                    else UNKNOWN
+                )
                 break
         scaled += scaled // 2 + 1
     quickest = min(cost.seconds for cost in costs)
     return {
-        "itemsets": trial.found.listing.total if scaled == asked else None,
+        **estimate._asdict(),
         "costs_min_count": min_count if scaled == asked else round(scaled / sample.fraction),
         "budgets": [cost._asdict() for cost in costs],
         "least_memory_bytes": least.memory_bytes,

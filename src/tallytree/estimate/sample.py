@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import time
-from copy import copy
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tallytree.api.dataset import Dataset, Spooled
 from tallytree.api.miner import Found, Miner
-from tallytree.errors import LimitError
+from tallytree.errors import BudgetError, LimitError
 from tallytree.options import ItemsetQuery, Reading
 from tallytree.resources.run import Run
-from tallytree.sources.read import source_files, spool_source
+from tallytree.sources.paths import source_files
+from tallytree.sources.read import spool_source
 from tallytree.sources.spooler import Spooler
 from tallytree.store.manifest import is_store
 from tallytree.store.stored import Stored
@@ -21,8 +24,21 @@ from tallytree.units import MIB
 LEAST_SAMPLE, MOST_SAMPLE = 4 * MIB, 32 * MIB
 SAMPLE_SHARE = 64
 # Below this count in the sample, chance makes far more sets frequent than the source has.
-LEAST_TELLING_COUNT = 4
-PLAINLY_TELLING_COUNT = 100
+LEAST_TELLING_COUNT = 8
+GOOD_COUNT = 32
+DEVIATIONS = 2
+TRUSTED_FACTOR, USEFUL_FACTOR = 3, 10
+
+
+class Estimate(NamedTuple):
+    """Each is None where the sample cannot tell it. `itemsets` is within a factor of 3."""
+
+    itemsets: int | None
+    itemsets_least: int | None
+    itemsets_most: int | None
+
+
+UNKNOWN = Estimate(None, None, None)
 
 
 class Trial(NamedTuple):
@@ -35,18 +51,40 @@ class Trial(NamedTuple):
 class Sample:
     """`fraction` is the part of the source's rows that it holds."""
 
-    def __init__(self, source: Any, reading: Reading, run: Run) -> None:
+    @classmethod
+    def growing(
+        cls, query: ItemsetQuery, source: Any, reading: Reading, run: Run
+    ) -> Iterator[Sample]:
+        """A small one, unless the threshold comes to few of its rows, and then the largest."""
+        files = [] if is_store(source) else source_files(source)
+        if is_store(source) or (files and all(path.is_file() for path in files)):
+            sample = cls(source, reading, run, None)
+            count = query.least_count(sample.transactions) * sample.fraction
+            if sample.fraction < 1 and query.has_threshold and count < GOOD_COUNT:
+                sample.dataset.release()
+                sample = cls(
+                    source, reading, run, min(MOST_SAMPLE, int(sample.quota * GOOD_COUNT / count))
+                )
+            yield sample
+            if sample.fraction == 1 or sample.quota >= MOST_SAMPLE:
+                return
+            sample.dataset.release()
+        yield cls(source, reading, run, MOST_SAMPLE)
+
+    def __init__(self, source: Any, reading: Reading, run: Run, quota: int | None) -> None:
         self.run, start = run, time.process_time()
         self.dataset: Dataset
         self.spool_bytes = 0
         if folder := is_store(source):
             store = Stored(folder, reading, run)
-            self.dataset = store.part(_quota(store.text_bytes) / max(store.text_bytes, 1))
+            self.quota = quota or _quota(store.text_bytes)
+            self.dataset = store.part(self.quota / max(store.text_bytes, 1))
             self.fraction = self.dataset.transactions / store.transactions
             self.read_as = "a store"
         else:
             files = source_files(source)
-            with Spooler(run, _quota(sum(path.stat().st_size for path in files))) as spooler:
+            self.quota = quota or _quota(sum(path.stat().st_size for path in files))
+            with Spooler(run, self.quota) as spooler:
                 self.dataset = Spooled(spool_source(source, reading, spooler), files, run)
             self.fraction, self.spool_bytes = spooler.fraction, run.scratch.used()
             self.read_as = "; ".join([spooler.how, *spooler.notes])
@@ -60,15 +98,30 @@ class Sample:
         scaled = round(min_count * self.fraction + 0.499)
         return scaled if self.fraction == 1 or scaled >= LEAST_TELLING_COUNT else None
 
-    def thinned(self, min_count: int) -> Sample:
-        """A part that is enough to tell about so high a threshold. A small source stays whole."""
-        share = PLAINLY_TELLING_COUNT / (min_count * self.fraction)
-        if share >= 1 or self.dataset.text_bytes < MIB:
-            return self
-        part = copy(self)
-        part.dataset = self.dataset.part(share)
-        part.fraction = self.fraction * part.dataset.transactions / self.dataset.transactions
-        return part
+    def estimate(self, query: ItemsetQuery, trial: Trial, count: int, most_nodes: int) -> Estimate:
+        """From the trial at `count`, and two more as far from it as chance may move a count."""
+        found = trial.found.listing.total
+        if self.fraction == 1:
+            return Estimate(found, found, found)
+        variance = count * (1 - self.fraction) * max(0, 1 - count / self.dataset.transactions)
+        margin = math.ceil(DEVIATIONS * math.sqrt(variance)) or 1
+        totals = []
+        for other in (count + margin, max(1, count - margin)):
+            with self.run.budget.scope(), suppress(BudgetError):
+                totals.append(
+                    (near := self.search(query, other, 4 * most_nodes)) and near.found.listing.total
+                )
+        known = [found, *(total for total in totals if total is not None)]
+        least, most = min(known), max(known) if len(known) == 3 else None
+        # Where the number rises so steeply, chance overlaps of large rows swell even the least.
+        if found > USEFUL_FACTOR * max(least, 1):
+            return UNKNOWN
+        trusted = (
+            most is not None and max(found / max(least, 1), most / max(found, 1)) <= TRUSTED_FACTOR
+        )
+        return Estimate(
+            found if trusted else None, least if found <= TRUSTED_FACTOR * least else 0, most
+        )
 
     def search(self, query: ItemsetQuery, count: int, most_nodes: int) -> Trial | None:
         """None if it takes more nodes than that."""

@@ -10,12 +10,12 @@ import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tallytree.blocks.files import cannot_write
+from tallytree.blocks.files import cannot_write, sync_folder
 from tallytree.errors import InputError
+from tallytree.sources.text.compression import zstd_module
 
 AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
@@ -30,7 +30,7 @@ def whole_file(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> Iterator[Binary
     A .gz or .zst suffix compresses it. `-`, a device and a pipe are written directly. A failed
     write raises RunError, except that BrokenPipeError passes.
     """
-    path = Path(path)
+    path = Path(path).expanduser()
     check_target(path, inputs)
     with _stream(path) if is_stream(path) else _draft(path) as descriptor:
         raw = _File(descriptor, path)
@@ -48,7 +48,7 @@ def whole_file(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> Iterator[Binary
 
 def check_target(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
     """Raise InputError unless `whole_file` can write there. Nothing is created."""
-    path = Path(path)
+    path = Path(path).expanduser()
     try:
         descriptor = _descriptor(path)
         found = os.stat(path if descriptor is None else descriptor)
@@ -116,9 +116,7 @@ def _compressing(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
 
         return gzip.GzipFile("", "wb", 3, file, mtime=0)
     if path.suffix.lower() == ".zst":
-        zstd = import_module(
-            f"{'compression' if sys.version_info >= (3, 14) else 'backports'}.zstd"
-        )
+        zstd = zstd_module()
         choose = zstd.CompressionParameter
         return zstd.ZstdFile(
             file, "w", options={choose.compression_level: 1, choose.checksum_flag: 1}
@@ -160,11 +158,12 @@ def _draft(path: Path) -> Iterator[int]:
             os.fchmod(descriptor, target.stat().st_mode & 0o777)
         yield descriptor
         try:
+            os.fsync(descriptor)  # or a power cut could leave the name without the rows
             if nameless:
                 # With a dir_fd, which an absolute path ignores, Python follows the link in /proc.
                 os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
-            os.close(os.dup(descriptor))  # network file systems report a full disk on closing
             os.replace(draft, target)
+            sync_folder(target.parent)
         except OSError as error:
             raise cannot_write(path, error.strerror) from None
     finally:

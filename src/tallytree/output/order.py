@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.blocks.results import Listing
-from tallytree.output.columns import measure_values, side_names, sides, sort_column
+from tallytree.output.columns import side_names, sides, sort_column
 from tallytree.output.ordering import order_rows
 from tallytree.rules.pieces import between
 
@@ -56,10 +56,9 @@ class Order:
             return lengths, lengths
         if self.column in ("count", "support"):
             return -block.counts, lengths
-        from tallytree.rules.measures import find_measure
+        from tallytree.rules.measures import RuleCounts, find_measure
 
-        [values] = measure_values(block, [self.column], self._transactions)
-        # Adding to zero turns -0.0 into 0.0. Negative floats' bits run backwards.
-        values = 0.0 - values if find_measure(self.column).higher_is_better else 0.0 + values
+        # Taking from zero turns -0.0 into 0.0. Negative floats' bits run backwards.
+        values = 0.0 - find_measure(self.column).merit(RuleCounts.of(block, self._transactions))
         bits = values.view(np.int64)
         return bits ^ ((bits >> 63) & np.iinfo(np.int64).max), lengths

@@ -36,7 +36,7 @@ def read_rules(path: AnyPath, run: Run) -> Listing[Rules]:
     A .txt or .spmf file has only count and confidence: `measures` is ("confidence",), and
     `transactions` and the consequents' counts are 0, for unknown. Its labels are all text.
     """
-    rows = SavedRows(Path(path), run)
+    rows = SavedRows(Path(path).expanduser(), run)
     with Buckets(run.scratch) as batches, run.progress.stage("read") as advance:
         gathered = _Gathered(run, batches, advance)
         try:

@@ -24,7 +24,7 @@ from tallytree.resources.progress import printable
 from tallytree.resources.run import Run
 from tallytree.rules.measures import DEFAULT_MEASURES, MEASURES, find_measure
 from tallytree.rules.pieces import between
-from tallytree.sources.streams import suffix_of
+from tallytree.sources.text.streams import suffix_of
 from tallytree.units import KIB, MIB, plural
 
 MOST_RULES = 2000

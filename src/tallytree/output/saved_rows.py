@@ -18,7 +18,8 @@ from tallytree.errors import InputError
 from tallytree.output.destination import FORMATS, format_of
 from tallytree.output.parquet import load_parquet
 from tallytree.resources.run import Run
-from tallytree.sources.streams import PIECE_BYTES, Pieces, Stream
+from tallytree.sources.text.compression import PIECE_BYTES, DecoderTooLarge
+from tallytree.sources.text.streams import Pieces, Stream
 
 Row = dict[str, Any]
 LABEL = r'"(?:[^"\\]++|\\.)*+"|(?!==?> )[^ "]++'
@@ -53,8 +54,13 @@ class SavedRows:
         return f"{self.path}, {unit} {self.number}" if self.number else str(self.path)
 
     def __iter__(self) -> Iterator[Row]:
-        with Stream.open(self.path) as stream:
-            self._budget.require(stream.decoder_bytes, f"decompressing {self.path}")
+        try:
+            yield from self._rows()
+        except DecoderTooLarge as large:
+            raise self._budget.shortage(2 * large.size, f"decompressing {self.path}") from None
+
+    def _rows(self) -> Iterator[Row]:
+        with Stream.open(self.path, None, self._budget.free // 2) as stream:
             file = io.BufferedReader(Pieces(iter(partial(stream.read, PIECE_BYTES), b"")))
             if self.format == "parquet" and stream.plain:
                 yield from self._parquet_rows(self.path)

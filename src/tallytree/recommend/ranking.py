@@ -18,7 +18,6 @@ class Ranking:
 
     def __init__(self, measure: Measure, listing: Listing[Rules], used: Array) -> None:
         self.measure, self._transactions = measure, listing.transactions
-        self._sign = 1 if measure.higher_is_better else -1
         # Codes among the labels in use are the same for rules in memory and read back.
         self._ranks = np.cumsum(used, dtype=np.uint32)
         if listing.total and not self._transactions and measure.name != "confidence":
@@ -33,12 +32,13 @@ class Ranking:
         left, right = (side._replace(items=self._ranks[side.items]) for side in rules[:2])
         lengths = np.minimum(left.lengths(), 1023) << 10 | np.minimum(right.lengths(), 1023)
         mixed = (hash_sets(left, 0) ^ hash_sets(right, 1)) >> np.uint64(32)
-        score = self._sign * self.measure.formula(counts)
+        score = self.measure.merit(counts)
         ties = -(lengths << 32 | mixed.astype(np.int64))
         return np.column_stack([score, confidence(counts), lifts, counts.both, ties])
 
-    def columns(self, keys: Array) -> list[list[float] | list[None]]:
-        """The count, confidence, lift and score that these keys were made from."""
-        lifts = keys[:, 2].tolist() if self._transactions else [None] * len(keys)
-        counts = keys[:, 3].astype(np.int64).tolist()
-        return [counts, keys[:, 1].tolist(), lifts, (self._sign * keys[:, 0]).tolist()]
+    def columns(self, rules: Rules) -> list[list[float] | list[None]]:
+        """The count, confidence, lift and score of each."""
+        counts = RuleCounts.of(rules, self._transactions)
+        lifts = lift(counts).tolist() if self._transactions else [None] * rules.size
+        scores = self.measure.formula(counts).tolist()
+        return [rules.counts.tolist(), confidence(counts).tolist(), lifts, scores]

@@ -140,8 +140,9 @@ class Recommender:
             for start in range(0, len(picks), PICKS_AS_OBJECTS):
                 part = slice(start, start + PICKS_AS_OBJECTS)
                 items = self._vocabulary.values[picks[part, ITEM_COLUMN].astype(np.int64)]
-                sides = (label_tuples(side, self._labels) for side in rules.take(places[part])[:2])
-                yield from map(Recommendation, items, *sides, *self._ranking.columns(picks[part]))
+                own = rules.take(places[part])
+                sides = (label_tuples(side, self._labels) for side in own[:2])
+                yield from map(Recommendation, items, *sides, *self._ranking.columns(own))
 
         found = objects()
         for count in filled.sum(1):

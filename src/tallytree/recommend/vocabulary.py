@@ -13,9 +13,9 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets
+from tallytree.labels.index import clean_text
 from tallytree.options import several
 from tallytree.resources.budget import Budget
-from tallytree.sources.cleaning import clean_text
 
 ENTRY_BYTES = 250  # of a label in the dictionary, and while near matches are sought
 MOST_NAMED = 5

@@ -61,13 +61,17 @@ class Budget:
     def require(self, size: int, purpose: str) -> None:
         """Refuse, naming the budget that would do, unless `size` more bytes fit."""
         if size > self.free or self.limit < self._least:
-            needed = (self._held + size + SLACK_BYTES) * SLACK_SHARE // (SLACK_SHARE - 1) + 1
-            # One more, because the resident size at the start varies a little from run to run.
-            enough = max(-(-needed // MIB) + 1, self._least // MIB)
-            raise BudgetError(
-                f"--memory {format_bytes(self.limit)} is too small for {purpose}. "
-                f"Pass --memory {enough}M or more."
-            )
+            raise self.shortage(size, purpose)
+
+    def shortage(self, size: int, purpose: str) -> BudgetError:
+        shares = 1 if self._owns_heap else 2
+        needed = (self._held + size + SLACK_BYTES) * SLACK_SHARE // (SLACK_SHARE - shares) + 1
+        # One more, because the resident size at the start varies a little from run to run.
+        enough = max(-(-needed // MIB) + 1, self._least // MIB)
+        return BudgetError(
+            f"--memory {format_bytes(self.limit)} is too small for {purpose}. "
+            f"Pass --memory {enough}M or more."
+        )
 
     def hold(self, size: int, purpose: str) -> None:
         """Set bytes aside for the rest of the run, leaving enough to work in."""

@@ -11,7 +11,7 @@ import cython
 import numpy as np
 from cython import double
 from cython.cimports.cpython.exc import PyErr_CheckSignals
-from cython.cimports.libc.math import M_PI, exp, fabs, log
+from cython.cimports.libc.math import M_PI, exp, fabs, log, log1p
 
 from tallytree.errors import require_compiled
 from tallytree.resources.workers import check_stop
@@ -19,8 +19,8 @@ from tallytree.resources.workers import check_stop
 require_compiled(cython.compiled, __name__)
 
 
-def upper_tails(both: Any, antecedent: Any, consequent: Any, total: double) -> Any:
-    """For each rule, the chance that sides of these sizes share at least `both` rows."""
+def log_upper_tails(both: Any, antecedent: Any, consequent: Any, total: double) -> Any:
+    """For each rule, the log of the chance that such sides share at least `both` rows."""
     met: cython.const[double][:] = both
     left: cython.const[double][:] = antecedent
     right: cython.const[double][:] = consequent
@@ -42,18 +42,18 @@ def upper_tails(both: Any, antecedent: Any, consequent: Any, total: double) -> A
 @cython.exceptval(check=False)
 def _upper_tail(both: double, left: double, right: double, total: double) -> double:
     if both <= max(0.0, left + right - total):
-        return 1.0
+        return 0.0
     if both * total > left * right:
         return _falling_tail(both, left, right, total)
     # The other tail is the upper one of the antecedent without the consequent.
-    return 1.0 - _falling_tail(left - both + 1, left, total - right, total)
+    return log1p(-exp(_falling_tail(left - both + 1, left, total - right, total)))
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
 def _falling_tail(both: double, left: double, right: double, total: double) -> double:
-    """The tail from a point above the mean, where the terms only shrink."""
+    """The log of the tail from a point above the mean, where the terms only shrink."""
     first: double = (
         _log_binomial(both, left, right, total)
         + _log_binomial(right - both, total - left, right, total)
@@ -65,7 +65,7 @@ def _falling_tail(both: double, left: double, right: double, total: double) -> d
         term *= (left - both) * (right - both) / ((both + 1) * (total - left - right + both + 1))
         terms += term
         both += 1
-    return exp(first + log(terms))
+    return first + log(terms)
 
 
 @cython.cfunc

@@ -55,6 +55,12 @@ class Measure(NamedTuple):
     formula: Callable[[RuleCounts], Floats]
     description: str
     higher_is_better: bool = True
+    ranking: Callable[[RuleCounts], Floats] | None = None  # in the same order, with no underflow
+
+    def merit(self, n: RuleCounts) -> Floats:
+        """What rules are ranked by, the highest first."""
+        values = (self.ranking or self.formula)(n)
+        return values if self.higher_is_better else -values
 
 
 def divide(above: Floats, below: Floats, otherwise: float | Floats) -> Floats:
@@ -157,9 +163,13 @@ def chi_squared(n: RuleCounts) -> Floats:
 
 def fisher_p(n: RuleCounts) -> Floats:
     """Chance that independent sides meet this often or more (Fisher's exact test, one-sided)"""
-    from tallytree.rules.fisher import upper_tails
+    return np.exp(log_fisher_p(n))
 
-    return upper_tails(n.both, n.antecedent, n.consequent, n.total)
+
+def log_fisher_p(n: RuleCounts) -> Floats:
+    from tallytree.rules.fisher import log_upper_tails
+
+    return log_upper_tails(n.both, n.antecedent, n.consequent, n.total)
 
 
 def _phi_squared(n: RuleCounts) -> Floats:
@@ -169,7 +179,11 @@ def _phi_squared(n: RuleCounts) -> Floats:
 
 MEASURES: dict[str, Measure] = {
     formula.__name__: Measure(
-        formula.__name__, formula, formula.__doc__ or "", formula not in (imbalance_ratio, fisher_p)
+        formula.__name__,
+        formula,
+        formula.__doc__ or "",
+        formula not in (imbalance_ratio, fisher_p),
+        log_fisher_p if formula is fisher_p else None,
     )
     for formula in (
         support,

@@ -20,7 +20,8 @@ from tallytree.options import Reading
 from tallytree.output.atomic import whole_file
 from tallytree.resources.run import Run
 from tallytree.scale.points import Point
-from tallytree.sources.read import read_source, source_files
+from tallytree.sources.paths import source_files
+from tallytree.sources.read import read_source
 from tallytree.synthetic.quest import text_blocks
 from tallytree.synthetic.shape import Shape
 from tallytree.units import format_bytes

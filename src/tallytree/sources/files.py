@@ -3,149 +3,176 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from tallytree.errors import InputError
 from tallytree.options import Reading
-from tallytree.sources.cleaning import UNQUOTED, Cleaner
-from tallytree.sources.delimited import Reader, open_delimited
-from tallytree.sources.detection import Shape
-from tallytree.sources.head import Head
-from tallytree.sources.parsing import Text, parse_files, parse_stream
+from tallytree.sources.formats.delimited import open_delimited
+from tallytree.sources.formats.parsing import (
+    Parser,
+    Text,
+    decoder_allowance,
+    parse_files,
+    parse_stream,
+)
 from tallytree.sources.spooler import Spooler
-from tallytree.sources.streams import STDIN, Stream, suffix_of
+from tallytree.sources.text.compression import PIECE_BYTES, DecoderTooLarge
+from tallytree.sources.text.head import Head
+from tallytree.sources.text.problems import first_fault
+from tallytree.sources.text.streams import STDIN, Stream, codec_name, suffix_of
 from tallytree.units import MIB
 
 ARFF = re.compile(rb"(?i)(\s*%[^\r\n]*[\r\n])*\s*@(relation|attribute)\s")
-JSON = re.compile(rb'\s*(\[\s*("|\]|[-\d][-\d.e\s]*[,\]])|\{\s*")')
+JSON = re.compile(
+    rb'\s*(\[\s*)?(null[\s,]*)*(\[\s*("|\]|null|[-\d][-\d.e]*\s*[,\]])|\{\s*"(?:[^"\\]|\\.)*"\s*:)'
+)
+PYTHON_TEXT = re.compile(rb"[\[,]\s*'")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 HEAD_SHARE = 48  # of the free memory, because the first rows become Python objects
+Constants = Mapping[str, str]
 
 
-def read_files(paths: list[Path], reading: Reading, spooler: Spooler) -> None:
+def read_files(paths: Mapping[Path, Constants], reading: Reading, spooler: Spooler) -> None:
+    """Each path comes with the columns that its folders hold."""
     sizes = {path: 0 if path == STDIN else path.stat().st_size for path in paths}
     total = sum(sizes.values())
     # The largest file says most about the layout, and the others follow it.
-    paths = sorted(paths, key=lambda path: -sizes[path])
-    packed = suffix_of(paths[0]) != paths[0].suffix.lower() or suffix_of(paths[0]) == ".parquet"
+    ordered = sorted(paths, key=lambda path: -sizes[path])
+    suffix = suffix_of(ordered[0])
+    packed = suffix != ordered[0].suffix.lower() or suffix == ".parquet"
     spooler.expected_bytes = total * (4 if packed else 1) or None
-    with spooler.run.progress.stage("read", total or None) as spooler.advance:
-        files = Files(reading, spooler)
-        for path in paths:
-            files.open(path)
-        if spooler.quota is not None and files.texts and not files.texts[0].parser.groups:
-            from tallytree.sources.sampling import sample_files
-
-            sample_files(files.texts, spooler)
-        elif len(files.texts) == 1 and not files.texts[0].plain:
-            text = files.texts[0]
-            with Stream.open(text.path, text.encoding) as stream:
-                stream.skip_to(text.offset)
-                parse_stream(stream, text, spooler)
-        elif files.texts:
-            parse_files(files.texts, spooler)
+    files = Files(reading, spooler, len(paths))
+    try:
+        with spooler.run.progress.stage("read", total or None) as spooler.advance:
+            for path in ordered:
+                files.open(path, paths[path])
+            files.finish()
+    except DecoderTooLarge as large:
+        budget = spooler.run.budget
+        raise budget.shortage(2 * large.size + 4 * MIB, f"decompressing {large.name}") from None
 
 
 class Files:
-    """Texts that can be opened again wait in `texts`, to be parsed side by side."""
+    """Texts that can be opened again wait, to be parsed side by side."""
 
-    def __init__(self, reading: Reading, spooler: Spooler) -> None:
-        self.reading, self.spooler = reading, spooler
-        self.texts: list[Text] = []
-        self._lead: Reader | None = None
-        self._grouped: bool | None = None
+    def __init__(self, reading: Reading, spooler: Spooler, count: int) -> None:
+        earlier = spooler.earlier.given if spooler.earlier else Reading()
+        self._given, self._spooler = reading, spooler
+        self._reading = replace(
+            reading,
+            encoding=reading.encoding or earlier.encoding,
+            sheet=reading.sheet or earlier.sheet,
+        )
+        self._at_once = min(count, spooler.run.budget.workers)
+        self._texts: list[Text] = []
+        self._has_workbook = False
 
-    def open(self, path: Path) -> None:
-        reading, budget = self.reading, self.spooler.run.budget
-        start = b""
+    def open(self, path: Path, constants: Constants) -> None:
+        budget, start = self._spooler.run.budget, b""
         if path != STDIN and path.is_file():
-            with Stream.open(path) as stream:
+            with Stream.open(path, None, budget.free) as stream:
+                self._check_inherited_encoding(stream)
                 start = b"" if stream.compression else stream.peek(8)
         if start.startswith(b"PAR1") and (b"\0" in start or b"\x15" in start):
-            self._parquet(path)
+            self._parquet(path, constants)
         elif start.startswith(b"PK\3\4") and suffix_of(path) != ".zip":
-            from tallytree.sources.excel import open_sheet
-
-            with open_sheet(path, reading.sheet, budget) as stream:
-                self._text(path, stream, replace(reading, sep=",", encoding="utf-8"), "a sheet of")
+            self._workbook(path, constants)
         elif start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
             raise InputError(
                 f"{path} is a binary .zip or .xls file. Unpack it, or save it as .xlsx or .csv."
             )
         else:
-            with Stream.open(path, reading.encoding) as stream:
-                self._text(path, stream, reading)
+            with Stream.open(path, self._reading.encoding, budget.free) as stream:
+                if head := self._head(stream):
+                    self._parse(path, head, self._parser(head, suffix_of(path), constants))
 
-    def _parquet(self, path: Path) -> None:
-        self.spooler.run.budget.load("pyarrow.compute", "parquet")
-        from tallytree.sources.arrow import open_parquet
-        from tallytree.sources.tables import read_table
+    def finish(self) -> None:
+        if self._given.sheet is not None and not self._has_workbook:
+            raise InputError("--sheet is for .xlsx workbooks, and the source has none.")
+        if self._texts and self._spooler.quota is not None and not self._texts[0].parser.groups:
+            from tallytree.sources.formats.sampling import sample_files
 
-        with open_parquet(path, self.spooler.run.budget) as table:
-            if shape := read_table(table, self.reading, self.spooler):
-                self._note(f"Parquet {shape.describe()}", shape, table.name)
-        self.spooler.advance(path.stat().st_size)
+            sample_files(self._texts, self._spooler)
+        elif self._texts:
+            parse_files(self._texts, self._spooler)
 
-    def _text(self, path: Path, stream: Stream, reading: Reading, container: str = "") -> None:
-        spooler = self.spooler
-        head = Head(stream, reading.encoding, min(MIB, spooler.run.budget.free // HEAD_SHARE))
+    def _check_inherited_encoding(self, stream: Stream) -> None:
+        encoding = self._reading.encoding
+        if encoding and not self._given.encoding and codec_name(encoding) != "utf-8":
+            start = stream.peek(PIECE_BYTES).rpartition(b"\n")[0]
+            if not start.isascii() and first_fault(start) is None:
+                raise InputError(
+                    f"{stream.name} is valid UTF-8, and the earlier data was read as {encoding}. "
+                    f"Pass --encoding utf-8, or --encoding {encoding}."
+                )
+
+    def _parquet(self, path: Path, constants: Constants) -> None:
+        spooler = self._spooler
+        spooler.run.budget.load("pyarrow.compute", "parquet")
+        from tallytree.sources.formats.parquet import open_parquet
+        from tallytree.sources.formats.tables import read_table
+
+        with open_parquet(path, spooler.run.budget) as table:
+            read_table(table, self._reading, spooler, constants)
+        spooler.advance(path.stat().st_size)
+
+    def _workbook(self, path: Path, constants: Constants) -> None:
+        from tallytree.sources.formats.excel import open_sheet
+
+        spooler, notes, self._has_workbook = self._spooler, Counter[str](), True
+        with open_sheet(path, self._reading.sheet, spooler.run.budget, notes) as stream:
+            if head := self._head(stream):
+                parser = open_delimited(head, self._reading, spooler, constants, sheet=True)
+                self._parse(path, head, parser)
+        spooler.describe(spooler.how, [f"read {count:,} {note}" for note, count in notes.items()])
+
+    def _head(self, stream: Stream) -> Head | None:
+        """None for a text that is blank."""
+        head = Head(stream, min(MIB, self._spooler.run.budget.free // HEAD_SHARE))
         start = head.peek()
-        if start.isspace() and len(stream.peek(len(start) + 1)) <= len(start):
-            return
-        if ARFF.match(start) or suffix_of(path) == ".arff":
-            from tallytree.sources.arff import open_arff
+        return None if start.isspace() and len(stream.peek(len(start) + 1)) <= len(start) else head
 
-            reader = open_arff(head, reading, spooler)
-        elif not reading.sep and (JSON.match(start) or suffix_of(path) in (".jsonl", ".ndjson")):
-            if (arrays := self._json(head, start)) is None:
-                return
-            reader = arrays
-        else:
-            reader = open_delimited(head, suffix_of(path), reading, spooler, self._lead)
-            self._lead = self._lead or reader
-        self._note(
-            f"{container} {reader.shape.describe()}" if container else reader.how,
-            reader.shape,
-            stream.name,
+    def _parser(self, head: Head, suffix: str, constants: Constants) -> Parser:
+        reading, spooler, start = self._reading, self._spooler, head.peek()
+        if ARFF.match(start) or suffix == ".arff":
+            from tallytree.sources.formats.arff import open_arff
+
+            return open_arff(head, reading, spooler)
+        is_json = JSON.match(start) and not (
+            start.lstrip()[:1] == b"[" and PYTHON_TEXT.search(start)
         )
+        if suffix in JSON_SUFFIXES or (is_json and not reading.sep and _stands_alone(start)):
+            from tallytree.sources.formats.json import open_json
+
+            return open_json(head, reading, spooler, constants)
+        return open_delimited(head, reading, spooler, constants, suffix=suffix)
+
+    def _parse(self, path: Path, head: Head, parser: Parser) -> None:
+        spooler, stream = self._spooler, head.stream
+        decoder = decoder_allowance(stream, spooler.run.budget, self._at_once)
         text = Text(
             path,
-            reading.encoding,
-            reader.parser,
+            self._reading.encoding,
+            parser,
             stream.offset,
             head.line,
             stream.size,
             stream.plain,
-            stream.decoder_bytes,
+            decoder,
         )
         if stream.size is not None:
-            self.texts.append(text)
-        elif spooler.quota is not None and not reader.parser.groups:
-            from tallytree.sources.sampling import sample_stream
+            self._texts.append(text)
+        elif spooler.quota is not None and not parser.groups:
+            from tallytree.sources.formats.sampling import sample_stream
 
             sample_stream(stream, text, spooler, spooler.quota)
         else:
             parse_stream(stream, text, spooler)
 
-    def _json(self, head: Head, start: bytes) -> Reader | None:
-        """Objects are read here and now."""
-        from tallytree.sources.jsonlines import ArrayParser, Records
-        from tallytree.sources.tables import read_table
 
-        reading = self.reading
-        if start.lstrip().startswith(b"{"):
-            if shape := read_table(Records(head, reading, self.spooler), reading, self.spooler):
-                self._note(f"JSON Lines {shape.describe()}", shape, head.stream.name)
-            return None
-        if reading.layout not in (None, "baskets") or reading.id or reading.item or reading.columns:
-            raise head.refusal("JSON arrays are read as baskets. For columns, write objects.")
-        parser = ArrayParser(Cleaner.of(reading.missing, reading.item_sep, UNQUOTED))
-        return Reader(parser, Shape("baskets", [], None), "JSON Lines baskets")
-
-    def _note(self, how: str, shape: Shape, name: str) -> None:
-        if self._grouped not in (None, grouped := shape.layout == "long"):
-            raise InputError(
-                f"{name} holds {how}, and another file of the source {self.spooler.how}."
-            )
-        self._grouped = grouped
-        self.spooler.describe(how, shape.notes())
+def _stands_alone(start: bytes) -> bool:
+    """Whether the first value is not just the first cell of a row."""
+    return re.match(rb"\s*\[[^\[\]]*\] *[,;\t|] *[^\s\[n]", start) is None

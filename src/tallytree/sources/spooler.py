@@ -13,6 +13,7 @@ import numpy as np
 
 from tallytree.blocks.files import BlockFile
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.refs import RefList
 from tallytree.blocks.spool import Chunk, ChunkList, Spool
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
@@ -20,8 +21,9 @@ from tallytree.resources.run import Run
 from tallytree.units import KIB, MIB, plural
 
 if TYPE_CHECKING:
-    from tallytree.sources.keys import Keys
-    from tallytree.sources.pairs import Packed, PairSpill
+    from tallytree.labels.keys import Keys
+    from tallytree.labels.pairs import Packed, PairSpill
+    from tallytree.sources.detect.precedent import Detected, Precedent
 
 # A block of text takes up to this many times its size to parse, if all its cells are different.
 WORKING_FACTOR = 20
@@ -30,6 +32,7 @@ INTERPRETER_BYTES = 40 * MIB
 MEASURE_SECONDS = 0.25
 BYTES_PER_CHUNK = 256  # to list it, its segment, and the results of its share of the partitions
 BARE_ROWS = 1 << 18  # in one chunk
+NO_BASKET = "with no basket"
 
 
 def block_bytes_within(budget: Budget, taken: int) -> int:
@@ -37,17 +40,24 @@ def block_bytes_within(budget: Budget, taken: int) -> int:
     return min(MOST_BLOCK, max(LEAST_BLOCK, room // min(budget.workers, 4) // (WORKING_FACTOR + 2)))
 
 
-class Harvest:
+class ParsedChunks:
     """What one task made. It can travel once `file` is closed."""
 
     def __init__(self, folder: Path) -> None:
         self.file = BlockFile(folder)
         self.chunks = ChunkList()
         self.pairs: list[Packed] = []
+        self.ids = RefList()  # the different ids of the orders, as labels
+        self.id_ranges: list[tuple[int, int]] = []  # of the numbers in each column of the key
         self.left_out: Counter[str] = Counter()  # rows, by reason
         self.text_bytes = 0
         self.bare_rows = 0  # all-false rows written as bare separators
         self.trailing_bare_rows = 0  # those of them that no other row follows yet
+
+    def widen(self, ranges: Sequence[tuple[int, int]]) -> None:
+        if ranges:
+            pairs = zip(self.id_ranges or ranges, ranges, strict=False)
+            self.id_ranges = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
 
     def add(self, chunk: Chunk) -> None:
         if len(chunk.lengths):
@@ -63,10 +73,22 @@ class Harvest:
 
 
 class Spooler:
-    """With `quota`, readers take a sample of about that many bytes, and note its `fraction`."""
+    """With `quota`, readers take a sample of about that many bytes, and note its `fraction`.
 
-    def __init__(self, run: Run, quota: int | None = None) -> None:
+    `earlier` is how the data before this source was read, and `first` how its first part was.
+    """
+
+    def __init__(
+        self,
+        run: Run,
+        quota: int | None = None,
+        *,
+        earlier: Precedent | None = None,
+        keeps_ids: bool = False,
+    ) -> None:
         self.run, self.quota = run, quota
+        self.earlier, self.keeps_ids = earlier, keeps_ids
+        self.first: Precedent | None = None
         self.fraction = 1.0
         self.how = ""
         self.notes: list[str] = []
@@ -74,7 +96,7 @@ class Spooler:
         self.keys: Keys | None = None
         self.advance: Callable[[float], None] = lambda amount: None
         self.folder = run.scratch.subfolder("spool")
-        self.total = Harvest(self.folder)
+        self.total = ParsedChunks(self.folder)
         self._lines: PairSpill | None = None
         self._staging = ExitStack()
         self._measured = time.monotonic()
@@ -89,6 +111,23 @@ class Spooler:
         while size > LEAST_BLOCK and size * (WORKING_FACTOR + 4) + MIB > budget.free:
             size = max(LEAST_BLOCK, size // 2)
         return size
+
+    @property
+    def precedent(self) -> Precedent | None:
+        return self.first or self.earlier
+
+    def note_part(self, name: str, container: str, found: Detected, sep: str | None = None) -> None:
+        """Take note of how one file or frame is read."""
+        from tallytree.sources.detect.precedent import Precedent
+
+        shape, how = found.shape, f"{container} {found.shape.describe()}".lstrip()
+        if self.first is None:
+            self.first = Precedent.of(shape, found.reading, sep)
+            if self.earlier and (clash := self.earlier.clash(self.first, shape.names)):
+                raise InputError(f"{name}: {clash}. Leave that option out, or use another store.")
+        elif self.first.layout != shape.layout:
+            raise InputError(f"{name} holds {how}, and another part of the source {self.how}.")
+        self.describe(how, shape.notes())
 
     def describe(self, how: str, notes: Sequence[str] = ()) -> None:
         """The first reading stands for the source. Any other is noted."""
@@ -106,7 +145,7 @@ class Spooler:
             self.describe(self.how, ["sampled from the start"])
 
     def use_keys(self) -> Keys:
-        from tallytree.sources.keys import Keys
+        from tallytree.labels.keys import Keys
 
         self.keys = self.keys or Keys(self._charge_objects)
         return self.keys
@@ -118,9 +157,9 @@ class Spooler:
             self.run.budget.hold(step, "so many labels that are neither str nor int")
             self._objects_held += step
 
-    def order_lines(self) -> PairSpill:
-        """Where the long layout's (id, item) pairs wait until all have been read."""
-        from tallytree.sources.pairs import PairSpill, bucket_count
+    def order_lines(self, group: Callable[[PairSpill, Spooler], None]) -> PairSpill:
+        """Where (id, item) pairs wait until all are read. Then `group` makes chunks of them."""
+        from tallytree.labels.pairs import PairSpill, bucket_count
 
         if self._lines is None:
             budget = self.run.budget
@@ -129,28 +168,30 @@ class Spooler:
             staging = min(32 * MIB, max(MIB, (budget.limit - INTERPRETER_BYTES) // 6))
             staging = min(staging, max(MIB, budget.free // 4))
             self._staging.enter_context(budget.reserve(staging * 5 // 4, "grouping order lines"))
-            self._lines = PairSpill(self.run, buckets, staging)
+            self._lines, self._group = PairSpill(self.run, buckets, staging), group
         return self._lines
 
     @contextmanager
-    def harvest(self) -> Iterator[Harvest]:
+    def collecting(self) -> Iterator[ParsedChunks]:
         """For a reader that works on the calling thread."""
         yield self.total
-        self.take(Harvest(self.folder))
+        self.take(ParsedChunks(self.folder))
 
-    def take(self, harvest: Harvest) -> None:
+    def take(self, made: ParsedChunks) -> None:
         total = self.total
-        if harvest.chunks:
+        if made.chunks:
             total.trailing_bare_rows = 0
-        for chunk in harvest.chunks:
+        for chunk in made.chunks:
             total.chunks.append(chunk)
-        total.left_out += harvest.left_out
-        total.text_bytes += harvest.text_bytes
-        total.bare_rows += harvest.bare_rows
-        total.trailing_bare_rows += harvest.trailing_bare_rows
-        for pairs in (total.pairs, harvest.pairs):
-            while pairs:
-                self.order_lines().add(pairs.pop(0))
+        total.ids.extend(made.ids)
+        total.widen(made.id_ranges)
+        total.left_out += made.left_out
+        total.text_bytes += made.text_bytes
+        total.bare_rows += made.bare_rows
+        total.trailing_bare_rows += made.trailing_bare_rows
+        for pairs in (total.pairs, made.pairs):
+            while pairs and self._lines is not None:
+                self._lines.add(pairs.pop(0))
         if time.monotonic() > self._measured + MEASURE_SECONDS:
             self.run.scratch.used()
             self._measured = time.monotonic()
@@ -167,11 +208,9 @@ class Spooler:
             lengths = np.zeros(min(BARE_ROWS, total.bare_rows - start), np.uint32)
             total.add(Chunk(Labels.of([]), nothing, lengths, nothing.astype(np.uint16)))
         if self._lines is not None:
-            from tallytree.sources.orders import group_order_lines
-
             self._lines.flush()
             self._staging.close()
-            group_order_lines(self._lines, self)
+            self._group(self._lines, self)
         self.run.scratch.used()
         notes = [
             f"left out {plural(rows, 'row')} {reason}"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tallytree.blocks.files import sync_folder
 from tallytree.errors import InputError
 from tallytree.resources.locks import locked_folder
 from tallytree.store.manifest import draft_of
@@ -15,8 +16,10 @@ from tallytree.store.manifest import draft_of
 @contextmanager
 def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
     """The folder must be new, empty, or hold the marker file. A new one left empty is removed."""
-    is_new = not folder.exists()
+    new = [above for above in (folder, *folder.absolute().parents) if not above.exists()]
     with locked_folder(folder, noun):
+        for made in new:
+            sync_folder(made.parent)
         if not (folder / marker).is_file() and set(folder.iterdir()) - {draft_of(folder / marker)}:
             raise InputError(f"{folder} is not empty, and is not a {noun}. Name a new folder.")
         if not os.access(folder, os.W_OK):
@@ -26,5 +29,5 @@ def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 draft_of(folder / marker).unlink(missing_ok=True)
-                if is_new:
+                if new:
                     folder.rmdir()

@@ -14,11 +14,27 @@ import lmdb
 import numpy as np
 
 from tallytree.blocks.files import Array, cannot_write, damaged, packed, unpack
+from tallytree.errors import InputError, RunError
 from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
 VISIT_BYTES = 128 * KIB
 MAPPED_BYTES = MIB // 4
+DAMAGE = lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError, lmdb.PageNotFoundError
+
+
+def file_identity(path: Path) -> tuple[int, int]:
+    """The same under any name. Says why a stored file cannot be read, which LMDB does not."""
+    try:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+    except FileNotFoundError:
+        if path.parent.is_dir():
+            raise damaged(path) from None
+        raise RunError(f"{path.parent} was moved or deleted while it was in use.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return status.st_dev, status.st_ino
 
 
 class Environment:
@@ -42,7 +58,11 @@ class Environment:
                 max_spare_txns=0,
             )
         except lmdb.Error as error:
-            raise damaged(path) if readonly else cannot_write(path, _reason(error)) from None
+            if not readonly:
+                raise cannot_write(path, _reason(error)) from None
+            if isinstance(error, DAMAGE) or not path.stat().st_size:
+                raise damaged(path) from None
+            raise RunError(f"Cannot open {path}: {str(error).rpartition(': ')[2]}.") from None
         self._file = os.open(path, os.O_RDONLY)
         self._close_file = weakref.finalize(self, os.close, self._file)
         info = self._lmdb.info()

@@ -8,10 +8,10 @@ import numpy as np
 import xxhash
 
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import ChunkList, SpooledChunk
+from tallytree.labels.dictionary import hash_spans
 from tallytree.resources.run import Run
-from tallytree.sources.dictionary import hash_spans
-from tallytree.sources.spans import Spans
 from tallytree.units import KIB, MIB
 
 ROWS_AT_ONCE = 4096

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,13 @@ import numpy as np
 from tallytree.blocks.files import damaged
 from tallytree.blocks.labels import Labels
 from tallytree.errors import InputError
+from tallytree.labels.census import most_common
 from tallytree.options import Reading
 from tallytree.ptree.drawing import partial_supports
 from tallytree.ptree.nodes import count_nodes
 from tallytree.resources.run import Run
-from tallytree.sources.census import most_common
 from tallytree.store.fingerprints import file_checksum
-from tallytree.store.manifest import VERSION, is_store, read_manifest
+from tallytree.store.manifest import MANIFEST, is_store, read_manifest
 from tallytree.store.stored import Stored
 
 COMMON_ITEMS = 10
@@ -39,7 +40,7 @@ def inspect_store(folder: Path, run: Run, *, verify: bool) -> dict[str, Any]:
     labels = _shown(census.labels, store)
     size = sum(path.stat().st_size for path in store.inputs)
     return {
-        "version": VERSION,
+        "version": json.loads((folder / MANIFEST).read_bytes())["version"],
         "transactions": store.transactions,
         "items": census.distinct,
         "segments": sum(load.segments for load in store.loads),

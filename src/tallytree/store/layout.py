@@ -13,16 +13,17 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
-from tallytree.sources.census import LabelIndex, byte_order
-from tallytree.store.environment import Environment
+from tallytree.labels.census import byte_order
+from tallytree.labels.index import LabelIndex
+from tallytree.store.environment import Environment, file_identity
 from tallytree.store.manifest import Load
 
-INDEX_KEY, ORDER_KEY = 0, 1
+INDEX_KEY, ORDER_KEY, ID_INDEX_KEY = 0, 1, 1 << 62
 MOST_ORDERED = 1 << 14
 MOST_OPEN = 4
 
 # LMDB forbids opening a file twice in a process.
-_open: WeakValueDictionary[Path, Environment] = WeakValueDictionary()
+_open: WeakValueDictionary[Path | tuple[int, int], Environment] = WeakValueDictionary()
 _opening = threading.Lock()
 
 
@@ -32,6 +33,10 @@ def dictionary_key(chunk: int) -> int:
 
 def tree_key(segment: int) -> int:
     return 3 + 2 * segment
+
+
+def id_key(block: int) -> int:
+    return ID_INDEX_KEY + 1 + block
 
 
 class Order:
@@ -60,7 +65,9 @@ class StoredRef(NamedTuple):
     def read(self) -> list[Array]:
         with _opening:
             if (environment := _open.get(self.path)) is None:
-                environment = _open[self.path] = Environment(self.path, readonly=True)
+                identity = file_identity(self.path)
+                environment = _open.get(identity) or Environment(self.path, readonly=True)
+                _open[self.path] = _open[identity] = environment
             if environment not in self.recent:
                 self.recent.append(environment)
         return environment.get([self.key], self.size)
@@ -78,14 +85,14 @@ class LoadFiles:
         self._folder, self._recent = folder.resolve(), deque[Environment](maxlen=MOST_OPEN)
 
     def order(self, first: Load) -> Order:
-        return Order(Labels.of_block(self._ref(first, ORDER_KEY, first.order_bytes).read()))
+        return Order(Labels.of_block(self.ref(first, ORDER_KEY, first.order_bytes).read()))
 
     def chunks(self, load: Load) -> Iterator[StoredChunk]:
-        *by_chunk, tree_sizes = self._ref(load, INDEX_KEY, load.index_bytes).read()
-        trees = (self._ref(load, tree_key(at), size) for at, size in enumerate(tree_sizes.tolist()))
+        *by_chunk, tree_sizes = self.ref(load, INDEX_KEY, load.index_bytes).read()
+        trees = (self.ref(load, tree_key(at), size) for at, size in enumerate(tree_sizes.tolist()))
         for at, (size, count, rows, others) in enumerate(np.column_stack(by_chunk).tolist()):
             own = [next(trees) for _ in range(count)]
-            yield StoredChunk(self._ref(load, dictionary_key(at), size), own, rows, others)
+            yield StoredChunk(self.ref(load, dictionary_key(at), size), own, rows, others)
 
-    def _ref(self, load: Load, key: int, size: int) -> StoredRef:
+    def ref(self, load: Load, key: int, size: int) -> StoredRef:
         return StoredRef(self._folder / load.file, key, size, self._recent)

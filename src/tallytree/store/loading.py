@@ -11,26 +11,31 @@ from typing import Any
 
 import numpy as np
 
-from tallytree.blocks.files import Array, cannot_write
+from tallytree.blocks.files import Array, cannot_write, sync
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spool import Spool
 from tallytree.errors import InputError
+from tallytree.labels.census import most_common
 from tallytree.options import Reading
 from tallytree.ptree.segments import sorted_chunks
 from tallytree.resources.run import Run
-from tallytree.sources.census import most_common
-from tallytree.sources.read import source_files, spool_source
+from tallytree.sources.paths import source_files
+from tallytree.sources.read import spool_source
 from tallytree.sources.spooler import Spooler
 from tallytree.store import layout
 from tallytree.store.claim import claim
 from tallytree.store.environment import Environment
 from tallytree.store.fingerprints import file_checksum, rows_fingerprint
-from tallytree.store.manifest import MANIFEST, Load, is_store, read_manifest, sync, write_manifest
+from tallytree.store.manifest import MANIFEST, Load, is_store, read_manifest, write_manifest
+from tallytree.store.order_ids import OrderIds
+from tallytree.store.readings import precedent_of, refuse_other_labels, stored_form
 
 AGAIN = "Pass --again if its rows should count twice."
 
 
-def append(source: Any, folder: Path, reading: Reading, run: Run, *, again: bool) -> list[Load]:
+def append(
+    source: Any, folder: Path, reading: Reading, run: Run, *, again: bool, new_orders: bool
+) -> list[Load]:
     """Returns all the store's loads."""
     if is_store(source):
         raise InputError("The source is a store itself. Load the files that it was made from.")
@@ -43,14 +48,17 @@ def append(source: Any, folder: Path, reading: Reading, run: Run, *, again: bool
         ]
         if not again:
             _refuse_known_files(files, sources, loads)
-        with Spooler(run) as spooler:
+        with Spooler(run, earlier=precedent_of(loads), keeps_ids=True) as spooler:
             spool = spool_source(source, reading, spooler)
         if spooler.keys and spooler.keys.has_objects:
             raise InputError("A store keeps labels that are str or int. Convert the others.")
         run.progress.say(spool.description)
+        if loads:
+            refuse_other_labels(spooler, spool, layout.LoadFiles(folder).order(loads[0]), run)
         fingerprint = rows_fingerprint(spool.chunks, run)
         for number, load in enumerate(loads, 1):
-            if load.fingerprint == fingerprint and not again:
+            told_by_ids = load.id_index_bytes and spooler.total.ids and not new_orders
+            if load.fingerprint == fingerprint and not (again or told_by_ids):
                 raise InputError(
                     f"These very rows are already in the store, as load {number}. {AGAIN}"
                 )
@@ -58,7 +66,14 @@ def append(source: Any, folder: Path, reading: Reading, run: Run, *, again: bool
             if not loads:  # from here on the folder is a store, whatever a kill leaves in it
                 write_manifest(folder, [])
             _sweep(folder)
-            loads.append(_write_load(spool, folder, loads, fingerprint, sources, run))
+            with OrderIds(spooler, run) as ids:
+                if not (again or new_orders):
+                    ids.refuse_shared(layout.LoadFiles(folder), loads)
+                load = _write_load(spool, ids, folder, loads, run)
+            precedent = spooler.first and stored_form(spooler.first)
+            loads.append(
+                load._replace(fingerprint=fingerprint, sources=sources, precedent=precedent)
+            )
             write_manifest(folder, loads)
         except OSError as error:
             raise cannot_write(folder, error.strerror) from None
@@ -99,14 +114,7 @@ def _first_order(spool: Spool, run: Run) -> layout.Order:
     return layout.Order(most_common(spool.chunks.dictionaries, layout.MOST_ORDERED, run).labels)
 
 
-def _write_load(
-    spool: Spool,
-    folder: Path,
-    loads: Sequence[Load],
-    fingerprint: str,
-    sources: list[dict[str, Any]],
-    run: Run,
-) -> Load:
+def _write_load(spool: Spool, ids: OrderIds, folder: Path, loads: Sequence[Load], run: Run) -> Load:
     path = folder / f"load-{os.urandom(8).hex()}.mdb"
     order = layout.LoadFiles(folder).order(loads[0]) if loads else _first_order(spool, run)
     run.budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
@@ -140,6 +148,7 @@ def _write_load(
         if not loads:
             blocks[layout.ORDER_KEY] = [order.labels.offsets, order.labels.text]
         index_bytes, *order_bytes = environment.put(blocks)
+        id_index_bytes = ids.write(environment)
     with run.progress.timed("write"):
         sync(path)
         checksum = file_checksum(path)
@@ -154,8 +163,10 @@ def _write_load(
         cells=sum(chunk.cells for chunk in spool.chunks),
         segments=len(tree_sizes),
         typed=spool.restore is not None,
-        fingerprint=fingerprint,
-        sources=sources,
+        fingerprint="",
+        sources=[],
         read_as=spool.description,
         loaded_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        id_index_bytes=id_index_bytes,
+        id_ranges=ids.ranges,
     )

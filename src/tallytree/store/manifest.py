@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from tallytree.blocks.files import sync
 from tallytree.errors import InputError, RunError
 
 MANIFEST = "tallytree-store.json"
-VERSION = 1
+VERSION = 2
 
 
 class Load(NamedTuple):
@@ -31,6 +32,10 @@ class Load(NamedTuple):
     sources: list[dict[str, Any]]  # the name, bytes and checksum of each file
     read_as: str
     loaded_at: str
+    # From version 2 on:
+    precedent: dict[str, Any] | None = None  # how it was read
+    id_index_bytes: int = 0  # 0 unless it was order lines
+    id_ranges: Sequence[Sequence[int]] = ()
 
 
 def is_store(source: Any) -> Path | None:
@@ -57,10 +62,12 @@ def read_manifest(folder: Path) -> list[Load]:
                 f"{folder} is a store of format version {manifest['version']}, newer than this "
                 f"tallytree reads ({VERSION}). Upgrade tallytree."
             )
-        if manifest["version"] == VERSION and manifest["checksum"] == digest(manifest["loads"]):
+        if manifest["version"] >= 1 and manifest["checksum"] == digest(manifest["loads"]):
             return [Load(**load) for load in manifest["loads"]]
     except InputError:
         raise
+    except OSError as error:
+        raise InputError(f"Cannot read the store {folder}: {error.strerror}.") from None
     except (ValueError, KeyError, TypeError):
         pass
     raise RunError(f"{folder / MANIFEST} is damaged: it is cut short or fails its checksum.")
@@ -85,11 +92,3 @@ def write_json(path: Path, value: Any) -> None:
     sync(draft_of(path))
     draft_of(path).replace(path)
     sync(path.parent)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -12,12 +12,12 @@ from tallytree.blocks.files import Array, BlockFile, Ref
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spool import spread
 from tallytree.errors import InputError
+from tallytree.labels.keys import Keys
 from tallytree.options import Reading
 from tallytree.ptree.forest import Trees
 from tallytree.ptree.nodes import DROPPED, item_span
 from tallytree.ptree.segments import Ranking, renamed
 from tallytree.resources.run import Run
-from tallytree.sources.keys import Keys
 from tallytree.store.layout import LoadFiles, StoredChunk
 from tallytree.store.manifest import MANIFEST, digest, read_manifest
 from tallytree.units import MIB, plural

@@ -1,0 +1,1 @@
+"""Labels: their dictionaries, counts and ranks."""

@@ -1,0 +1,182 @@
+"""Bring together the (key, value) pairs that share a key, however many there are."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+from typing import NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.files import FileRef
+from tallytree.blocks.spans import Spans, working_bytes
+from tallytree.blocks.spill import Buckets
+from tallytree.labels.dictionary import hash_spans
+from tallytree.labels.records import pack_records, unpack_pairs
+from tallytree.resources.run import Run
+from tallytree.resources.workers import check_stop
+from tallytree.units import MIB
+
+Result = TypeVar("Result")
+Condense = Callable[[Spans, Spans], tuple[Spans, Spans]]
+MOST_BUCKETS = 1024
+
+
+class Packed(NamedTuple):
+    """Pairs as bytes. Bucket b has records[b] of them, in data[bounds[b]:bounds[b + 1]]."""
+
+    data: NDArray[np.uint8]
+    bounds: NDArray[np.int64]
+    records: NDArray[np.int64]
+
+
+def pack_pairs(keys: Spans, values: Spans, buckets: int = 1, level: int = 0) -> Packed:
+    chosen = hash_spans(keys, level, buckets)
+    data, bounds, _ = pack_records([keys, values], chosen, buckets)
+    return Packed(data, bounds, np.bincount(chosen, minlength=buckets))
+
+
+def bucket_count(working: float, each: int) -> int:
+    """Enough buckets for pairs that take `working` bytes to work on, with some to spare."""
+    return int(min(MOST_BUCKETS, max(8, 2 * working / each)))
+
+
+class PairSpill:
+    """Pairs wait in memory until they come to `staging` bytes, so that blocks on disk are large."""
+
+    def __init__(self, run: Run, buckets: int, staging: int, level: int = 0) -> None:
+        self.buckets = buckets
+        self._run, self._staging, self._level = run, staging, level
+        self._staged: list[Packed] = []
+        self._staged_bytes = 0
+        self._disk = Buckets(run.scratch)
+        self._records = np.zeros(buckets, np.int64)
+        self._bytes = np.zeros(buckets, np.int64)
+
+    @property
+    def records(self) -> int:
+        return int(self._records.sum())
+
+    def add(self, packed: Packed) -> None:
+        self._staged.append(packed)
+        self._staged_bytes += sum(array.nbytes for array in packed)
+        self._records += packed.records
+        self._bytes += np.diff(packed.bounds)
+        if self._staged_bytes > self._staging:
+            self.flush()
+
+    def flush(self) -> None:
+        staged, self._staged, self._staged_bytes = self._staged, [], 0
+        if not staged:
+            return
+        records = np.sum([packed.records for packed in staged], axis=0)
+        for b in np.flatnonzero(records).tolist():
+            data = np.concatenate([data[bounds[b] : bounds[b + 1]] for data, bounds, _ in staged])
+            self._disk.add(b, [data, records[b : b + 1]])
+        self._run.scratch.used()
+
+    def process(
+        self, task: Callable[[Spans, Spans], Result], condense: Condense, each: int, purpose: str
+    ) -> Generator[Result]:
+        """Run `task` on groups that take `each` bytes, and hold every pair of their keys.
+
+        `condense` gives fewer pairs with the same meaning, for a key with too many for one group.
+        """
+        self.flush()
+        run = self._run
+        with Buckets(run.scratch) as heavy:
+            with run.budget.share(each, each, purpose) as share, run.budget.recycling(share):
+                calls = ((group, task, each, heavy, (group[0],)) for group in self._groups(each))
+                with closing(run.threads.map(self._work, calls, share.workers)) as done:
+                    yield from chain.from_iterable(done)
+            for number in heavy.numbers():
+                yield task(*self._fold(heavy.refs(number), condense, purpose))
+
+    def _groups(self, each: int) -> Iterator[list[int]]:
+        group: list[int] = []
+        size = 0
+        for bucket in self._disk.numbers():
+            more = working_bytes(int(self._bytes[bucket]), int(self._records[bucket]))
+            if group and size + more > each:
+                yield group
+                group, size = [], 0
+            group.append(bucket)
+            size += more
+        if group:
+            yield group
+
+    def _work(
+        self,
+        group: list[int],
+        task: Callable[[Spans, Spans], Result],
+        each: int,
+        heavy: Buckets,
+        path: tuple[int, ...],
+    ) -> list[Result]:
+        check_stop()
+        size, records = int(self._bytes[group].sum()), int(self._records[group].sum())
+        blocks = chain.from_iterable(map(self._disk.read, group))
+        if working_bytes(size, records) <= each:
+            data, at = np.empty(size, np.uint8), 0
+            for piece, _ in blocks:
+                data[at : at + len(piece)] = piece
+                at += len(piece)
+            return [task(*unpack_pairs(data, records))]
+        if self._level and records > 0.9 * self.records:  # hashing again would not split it
+            for block in blocks:
+                heavy.add(int.from_bytes(np.array([1, *path], ">u2").tobytes()), block)
+            return []
+        buckets = bucket_count(working_bytes(size, records), each)
+        with PairSpill(self._run, buckets, each // 8, self._level + 1) as inner:
+            for keys, values in _sections(blocks, each // 256):
+                inner.add(pack_pairs(keys, values, buckets, inner._level))
+            inner.flush()
+            parts = inner._groups(each)
+            return [r for p in parts for r in inner._work(p, task, each, heavy, (*path, p[0]))]
+
+    def _fold(
+        self, refs: Iterable[FileRef], condense: Condense, purpose: str
+    ) -> tuple[Spans, Spans]:
+        """Condense a group whenever it has grown by a quarter, with the whole budget."""
+        pieces: list[NDArray[np.uint8]] = []
+        size = records = 0
+        limit = MIB // 4
+        blocks = list(refs)
+        for number, ref in enumerate(blocks, 1):
+            data, (count,) = ref.read()
+            pieces.append(data)
+            size, records = size + len(data), records + int(count)
+            if size > limit or number == len(blocks):
+                if working_bytes(size, records) > self._run.budget.free:
+                    growth = len(blocks) / number  # if the rest holds as many different pairs
+                    self._run.budget.require(int(working_bytes(size, records) * growth), purpose)
+                pairs = unpack_pairs(np.concatenate(pieces), records)
+                pieces.clear()
+                packed = pack_pairs(*condense(*pairs))
+                pieces, size, records = [packed.data], len(packed.data), int(packed.records[0])
+                limit = max(limit, size * 5 // 4)
+                del pairs, packed
+        return unpack_pairs(pieces[0], records)
+
+    def close(self) -> None:
+        self._staged.clear()
+        self._disk.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _sections(
+    blocks: Iterable[list[NDArray[np.uint8]]], records: int
+) -> Iterator[tuple[Spans, Spans]]:
+    for data, (count,) in blocks:
+        check_stop()
+        keys, values = unpack_pairs(data, count)
+        for start in range(0, count, records):
+            part = slice(start, start + records)
+            yield keys.take(part), values.take(part)

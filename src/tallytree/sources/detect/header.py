@@ -1,0 +1,180 @@
+"""Which row, if any, names the columns, and which rows above it are titles."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from tallytree.options import Reading
+from tallytree.sources.detect import names
+from tallytree.sources.detect.cells import holds_lists
+from tallytree.sources.detect.rows import (
+    DIGITS,
+    MANY,
+    cells_of,
+    columns_of,
+    counts_up,
+    filled,
+    most,
+    nearly_all,
+    usual_width,
+    without_padding,
+)
+from tallytree.sources.detect.shape import Row, Rows, Sample
+from tallytree.sources.text.flags import is_flag, is_number
+
+MOST_TITLE_ROWS = 50
+NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")
+
+
+class Top(NamedTuple):
+    row: int  # the first after the titles
+    is_header: bool | None  # None where no sign tells
+
+
+def find_top(sample: Sample, reading: Reading) -> Top:
+    rows = sample.rows
+    if sample.declared or reading.header is False:
+        return Top(0, sample.declared)
+    named = names.given_names(reading)
+    found = [sum(bool(names.matches(n, row)) for n in named) for row in rows[:MOST_TITLE_ROWS]]
+    if any(found):
+        return Top(found.index(max(found)), True)
+    for top, row in enumerate(rows[: MANY + 2]):
+        body = below(rows, top)
+        above = list(map(filled, rows[:top]))
+        narrower = all(len(title) < len(filled(row)) for title in above)
+        if (
+            (narrower or names.names_key_and_items(filled(row)))
+            and is_known(row, body)
+            and all(map(is_flag, cells_of(above) & cells_of(body)))
+        ):
+            return Top(top, True)
+    titles = title_rows(sample)
+    for top in dict.fromkeys([titles, 0]):
+        if verdict := _judge(rows[top], below(rows, top), reading):
+            return Top(top, True)
+    if reading.header:
+        return Top(titles if usual_width(rows[titles:]) > 1 else max(titles - 1, 0), True)
+    return Top(0, bool(named) or (None if titles else verdict))
+
+
+def below(rows: Rows, top: int) -> Rows:
+    """The rows under a header. Files that were joined repeat it."""
+    return [row for row in rows[top + 1 :] if row != rows[top]]
+
+
+def title_rows(sample: Sample) -> int:
+    """The first rows, if none of their cells recurs, and they stand apart or are narrow."""
+    rows = sample.rows
+    narrow = 0
+    if usual_width(list(map(filled, rows[MANY:] or rows[1:]))) > 1:
+        while narrow < min(MANY, len(rows) - 2) and len(filled(rows[narrow])) == 1:
+            narrow += 1
+    count = max(sample.apart, narrow)
+    return count if cells_of(rows[:count]).isdisjoint(cells_of(rows[count:])) else 0
+
+
+def numbered_from(row: Row) -> int | None:
+    """Where a header such as `id,Item 1,Item 2` starts to count, if it does."""
+    row = without_padding(row)
+    if not row or not (last := NUMBERED.fullmatch(row[-1])):
+        return None
+    stem, number, start = last[1], int(last[2]), len(row) - 1
+    while start and row[start - 1].casefold() == f"{stem}{number - 1}".casefold():
+        start, number = start - 1, number - 1
+    return start if number <= 1 and start < len(row) - 1 else None
+
+
+def has_row_names(row: Row, body: Rows) -> bool:
+    """R's write.table starts every row but the header with its number."""
+    return (
+        len(body) > 1
+        and all(len(other) == len(row) + 1 for other in body)
+        and any(other[-1] for other in body)
+        and [other[0] for other in body] == [str(at + 1) for at in range(len(body))]
+        and not names.is_called(row[-1], names.BASKET)
+        and not is_number(row[0])
+    )
+
+
+def flag_columns(body: Rows) -> list[bool]:
+    return [all(map(is_flag, set(column))) for column in columns_of(body)]
+
+
+def is_known(row: Row, body: Rows) -> bool:
+    """A header of usual names, of numbers that count, above row numbers, or above flags."""
+    if not body:
+        return names.names_key_and_items(filled(row))
+    own = filled(row)
+    if cells_of(body).isdisjoint(own):
+        fits = nearly_all(len(without_padding(other)) <= len(row) + 1 for other in body)
+        if names.names_key_and_items(own) and (fits or len(own) <= 3):
+            return True
+        if len(own) == 1 and names.is_called(own[0], names.ONLY_COLUMN):
+            return True
+    if not row[0] and len(body) > 1 and counts_up([other[0] for other in body]):
+        return True
+    return _is_numbered(row, body) or _names_flags(row, body)
+
+
+def _is_numbered(row: Row, body: Rows) -> bool:
+    """A first basket may count up too, but then other items look like its own."""
+    start = numbered_from(row)
+    if start is None or len(row) < max(map(len, body)) - has_row_names(row, body):
+        return False
+    stem = without_padding(row)[-1].rstrip("0123456789")
+    labels = cells_of(other[start:] for other in body)
+    alike = [(match := NUMBERED.fullmatch(label)) and match[1] == stem for label in labels]
+    if stem:
+        return not any(alike)
+    padded = usual_width(body) == len(row) and len({len(filled(other)) for other in body}) > 1
+    return not most(alike) or (row[start] == "0" and padded)
+
+
+def _names_flags(row: Row, body: Rows) -> bool:
+    if not most(map(is_flag, body[0])) or max(map(len, body)) > len(row) + 1:
+        return False
+    columns = columns_of(body)[has_row_names(row, body) :]
+    above = [
+        name
+        for name, column in zip(row, columns, strict=False)
+        if any(column) and all(map(is_flag, set(column)))
+    ]
+    return (
+        most(map(bool, row)) and 2 * len(above) >= len(filled(row)) and not all(map(is_flag, above))
+    )
+
+
+def _judge(row: Row, body: Rows, reading: Reading) -> bool | None:
+    """Whether a row of unknown names is a header, by what stands under each of them."""
+    columns = columns_of(body)[has_row_names(row, body) :]
+    if not usual_width(body):  # only the first cells of ragged rows make a column
+        columns = columns[:1] if reading.id else []
+    elif len(filled(row)) < 2 <= usual_width(body):
+        return None
+    pairs = [(name, filled(cells)) for name, cells in zip(row, columns, strict=False) if any(cells)]
+    if not pairs:
+        return None
+    for name, column in pairs:
+        coded = nearly_all(map(DIGITS.search, column)) and not DIGITS.search(name)
+        if name and (coded or holds_lists(column) and not holds_lists([name])):
+            return True if name not in cells_of(body) else None
+    if not most(name not in column for name, column in pairs):
+        return False
+    if any(is_number(name) and all(map(is_number, column)) for name, column in pairs):
+        return False if reading.layout != "table" or not is_odd_one_out([row, *body]) else None
+    if reading.layout == "table" and len(pairs) > 1 and is_odd_one_out([row, *body]):
+        return True
+    coded_alike = any(
+        DIGITS.search(name) and all(map(DIGITS.search, column)) for name, column in pairs
+    )
+    return False if coded_alike and reading.layout != "table" else None
+
+
+def is_odd_one_out(rows: Rows) -> bool:
+    """Whether the first row is the only one that shares no cell with another."""
+    holders = Counter(cell for row in rows for cell in set(filled(row)))
+    alone = [all(holders[cell] == 1 for cell in filled(row)) for row in rows]
+    return alone[0] and not any(alone[1:])

@@ -1,0 +1,54 @@
+"""Formats that look like delimited rows and are not, known by their own marks."""
+
+from __future__ import annotations
+
+import re
+
+from tallytree.options import Reading
+from tallytree.sources.text.problems import Problem
+
+ORANGE_TYPES = set(b"d c s t discrete continuous string time basket text".split())
+ORANGE_ROLES = set(b"class meta ignore weight c m i w".split())
+UTILITIES = re.compile(rb"\d+(?: \d+)* ?:[-\d.]+: ?[-\d.]+(?: [-\d.]+)*")
+
+
+def refuse_foreign(data: bytes, reading: Reading) -> None:
+    if data.startswith(b"```"):
+        raise Problem(
+            0, "this is the fence of a Markdown code block. Delete it, and the last line."
+        )
+    if _is_orange(data):
+        raise Problem(
+            0,
+            "this is an Orange file, with rows of types and roles under its names. Delete those "
+            "two header rows, or save it from Orange without type annotations.",
+        )
+    lines = [line.strip() for line in data.splitlines()[:16] if line.strip()[:1] not in b"#%@"]
+    if lines and all(map(UTILITIES.fullmatch, lines)):
+        raise Problem(
+            0,
+            "these are SPMF's rows of items:total:utilities, and utilities are not mined. Keep "
+            "what stands before the first colon, as `cut -d: -f1` does.",
+        )
+    marks = {"-1", "-2"} - set(map(str, reading.missing))
+    if lines and marks and all(line.endswith(b" -2") and b"-1" in line.split() for line in lines):
+        raise Problem(
+            0,
+            "these are SPMF's sequences, whose steps end in -1. To mine the items of each sequence "
+            "as one basket, pass --missing -1 --missing -2.",
+        )
+
+
+def _is_orange(data: bytes) -> bool:
+    lines = [line.split(b"\t") for line in data.splitlines()[:3]]
+    if len(lines) < 3 or len(lines[0]) < 2 or len(lines[1]) != len(lines[0]):
+        return False
+    types, roles = ({cell.strip() for cell in line} - {b""} for line in lines[1:])
+    listed = {cell for cell in types if b" " in cell}  # a discrete column may list its values
+    return (
+        bool(types - listed)
+        and types - listed <= ORANGE_TYPES
+        and roles <= ORANGE_ROLES
+        and b"" in lines[2]
+        and types.isdisjoint(cell for line in data.splitlines()[3:] for cell in line.split(b"\t"))
+    )

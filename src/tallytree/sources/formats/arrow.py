@@ -1,0 +1,133 @@
+"""Arrow streams (Polars, DuckDB and others) and Parquet files as tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tallytree.blocks.spans import Spans
+from tallytree.sources.formats.cells import Column
+from tallytree.sources.formats.tables import BYTES_PER_CELL, Table
+from tallytree.sources.text.problems import Problem
+
+HEXADECIMAL = np.frombuffer(b"0123456789abcdef", np.uint8)
+UUID_DIGITS = np.delete(np.arange(36), [8, 13, 18, 23])
+
+
+def arrow_column(array: Any, typed: bool) -> Column:
+    """With `typed`, labels keep their Python types."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "arrow.uuid" and not typed:
+            return Column(_uuid_texts(array.storage))
+        return (
+            arrow_column(array.storage, typed)
+            if kind.extension_name != "arrow.uuid"
+            else Column(array.to_pylist())
+        )
+    if _is_list(array):
+        lengths = pc.list_value_length(array)
+        present = lengths.is_valid().to_numpy(zero_copy_only=False) if array.null_count else None
+        inner = arrow_column(array.flatten(), typed)
+        if inner.offsets is not None or pa.types.is_nested(kind.value_type):
+            raise Problem(
+                0, "a column holds lists of lists or of records. A basket is a list of items."
+            )
+        offsets = np.append(0, np.cumsum(lengths.fill_null(0).to_numpy(), dtype=np.int64))
+        return inner._replace(offsets=offsets, present=present)
+    if pa.types.is_dictionary(kind):
+        values = array.dictionary
+        viewed = pa.types.is_string_view(kind.value_type)
+        return arrow_column(
+            (values.cast(pa.large_string()) if viewed else values).take(array.indices), typed
+        )
+    if pa.types.is_run_end_encoded(kind):
+        return arrow_column(pc.run_end_decode(array), typed)
+    if not array.null_count and (
+        pa.types.is_boolean(kind) or pa.types.is_floating(kind) or pa.types.is_integer(kind)
+    ):
+        return Column(array.to_numpy(zero_copy_only=False))
+    if "string" in str(kind).partition("<")[0] or (pa.types.is_integer(kind) and not typed):
+        texts = array.cast(pa.large_string()).fill_null("")
+        _, offsets, text = texts.buffers()
+        cuts = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+        return Column(
+            Spans.between(cuts - cuts[0], np.frombuffer(text or b"", np.uint8)[cuts[0] : cuts[-1]])
+        )
+    if pa.types.is_nested(kind) or pa.types.is_null(kind) or pa.types.is_binary_view(kind):
+        return Column(array.to_pylist())
+    coded = array.dictionary_encode(null_encoding="encode")
+    return Column(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+
+
+def _is_list(array: Any) -> bool:
+    return hasattr(array, "value_lengths") and not pa.types.is_map(array.type)
+
+
+def _uuid_texts(array: Any) -> Spans:
+    """As they are spelt in a text file."""
+    data = np.frombuffer(array.buffers()[1], np.uint8)[16 * array.offset :][: 16 * len(array)]
+    text = np.full((len(array), 36), ord("-"), np.uint8)
+    text[:, UUID_DIGITS] = HEXADECIMAL[np.column_stack([data >> 4, data & 15]).reshape(-1, 32)]
+    starts = np.arange(0, text.size, 36, dtype=np.uint32)
+    valid = array.is_valid().to_numpy(zero_copy_only=False)
+    return Spans(text.ravel(), starts, starts + np.uint32(36) * valid)
+
+
+class ArrowTable(Table):
+    def __init__(self, source: Any) -> None:
+        self.name = f"the {type(source).__name__}"
+        try:
+            reader = pa.RecordBatchReader.from_stream(source)
+        except pa.ArrowInvalid:  # a stream of one column
+            reader = pa.table({"items": pa.chunked_array(source)}).to_reader()
+        self.columns, self.rows = (
+            reader.schema.names,
+            getattr(source, "num_rows", getattr(source, "height", None)),
+        )
+        batches = (batch for batch in reader if batch.num_rows)
+        self._first: Any = next(batches, None)
+        self._batches = batches
+
+    def first_columns(self, wanted: Sequence[int], rows: int) -> list[Column]:
+        first = [] if self._first is None else self._first.select(wanted).slice(0, rows).columns
+        return list(map(self.column, first))
+
+    def column(self, array: Any) -> Column:
+        try:
+            return arrow_column(array, self.typed)
+        except (pa.ArrowException, ValueError, OverflowError) as error:
+            raise Problem(0, f"a column of type {array.type} cannot be read ({error}).") from None
+
+    def record_batches(self, wanted: Sequence[int], cells: int) -> Iterator[Any]:
+        first = [] if self._first is None else [self._first]
+        return (batch.select(wanted) for batch in chain(first, self._batches))
+
+    def batches(self, wanted: Sequence[int], cells: int) -> Iterator[tuple[int, list[Column]]]:
+        for batch in self.record_batches(wanted, cells):
+            for piece in _pieces(batch, cells):
+                yield piece.num_rows, list(map(self.column, piece.columns))
+
+
+def _pieces(batch: Any, cells: int) -> Iterator[Any]:
+    """Slices of at most about so many cells, however long their lists and texts are."""
+    size = sum(map(cells_in, batch.columns))
+    if size <= cells or batch.num_rows == 1:
+        yield batch
+        return
+    step = max(1, batch.num_rows * cells // size * 7 // 8)
+    for start in range(0, batch.num_rows, step):
+        yield from _pieces(batch.slice(start, step), cells)
+
+
+def cells_in(array: Any) -> int:
+    if _is_list(array):
+        return len(array) + cells_in(array.flatten())
+    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
+        return max(len(array), array.nbytes // (3 * BYTES_PER_CELL))
+    return len(array)

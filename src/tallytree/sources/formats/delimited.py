@@ -1,0 +1,155 @@
+"""Delimited text: find its dialect and shape, and leave its stream at the first row of data."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+
+from tallytree.blocks.labels import Labels
+from tallytree.labels.index import LabelIndex, clean_text
+from tallytree.options import Reading
+from tallytree.sources.detect.cells import LIST
+from tallytree.sources.detect.marks import refuse_foreign
+from tallytree.sources.detect.precedent import detect
+from tallytree.sources.detect.rows import MANY
+from tallytree.sources.detect.separator import (
+    SPMF_COMMENTS,
+    choose_separator,
+    comments_in,
+    marks_in,
+)
+from tallytree.sources.detect.shape import Sample
+from tallytree.sources.formats.parsing import Parser
+from tallytree.sources.layouts.baskets import BasketParser
+from tallytree.sources.layouts.cleaning import Cleaner
+from tallytree.sources.spooler import Spooler
+from tallytree.sources.text.dialect import LINES, Dialect
+from tallytree.sources.text.head import Head, sample_rows
+from tallytree.sources.text.lists import split_lists
+from tallytree.sources.text.problems import (
+    ILLEGIBLE,
+    Problem,
+    count_lines,
+    first_fault,
+    legible,
+)
+from tallytree.units import KIB
+
+USUAL_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
+BYTES_PER_NAME = 40
+
+
+def open_delimited(
+    head: Head,
+    reading: Reading,
+    spooler: Spooler,
+    constants: Mapping[str, str],
+    *,
+    suffix: str = "",
+    sheet: bool = False,
+) -> Parser:
+    stated, item_names = _take_preamble(head)
+    stated = "," if sheet else stated
+    data = head.peek()
+    comments = SPMF_COMMENTS if item_names else comments_in(data)
+    if item_names:
+        reading = replace(reading, layout=reading.layout or "baskets")
+    precedent = spooler.precedent
+    earlier = precedent.sep if precedent else None
+    sampled = cache(lambda dialect: sample_rows(data, dialect))
+
+    def dialect_of(options: Reading) -> Dialect:
+        sep = stated if sheet else options.sep or stated
+        if not sep and _are_lists(data):
+            return LINES._replace(comments=comments)
+        if not sep and precedent and earlier:
+            marks = set(marks_in(data, comments))
+            # Spaces alone may be within labels, in another file of the same source.
+            spaced = marks == {" "} and not spooler.first
+            if (marks <= {earlier, " "} and not spaced) or (precedent.given.sep in marks):
+                sep = earlier
+        usual = USUAL_SEPARATORS.get(suffix, " ")
+        return Dialect(sep or choose_separator(data, comments, options, usual), comments=comments)
+
+    def sample_of(options: Reading) -> Sample:
+        dialect = dialect_of(options)
+        rows, places = sampled(dialect)
+        return Sample(rows, False, dialect.sep == " ", _apart(data, places), constants)
+
+    try:
+        refuse_foreign(data, reading)
+        found = detect(sample_of, reading, precedent)
+    except Problem as problem:
+        if problem.offset:
+            problem.offset = sampled(dialect_of(reading)).places[problem.offset].start
+        raise head.refusal(first_fault(data) or problem) from None
+    shape, dialect = found.shape, dialect_of(reading)
+    container = "a sheet of" if sheet else dialect.describe()
+    spooler.note_part(head.stream.name, container, found, dialect.sep)
+
+    header = b""
+    if shape.header is not None:
+        place = sampled(dialect).places[shape.header]
+        header = dialect.simplified(data[place])
+        labelled = shape.items if shape.layout in ("onehot", "table") else ()
+        if (fault := first_fault(header)) and any(ILLEGIBLE in shape.names[at] for at in labelled):
+            raise head.refusal(Problem(place.start, fault.message))
+        head.take(place.stop + 1 + (data[place.stop : place.stop + 2] == b"\r\n"))
+    cleaner = Cleaner.of(found.reading.missing, found.reading.item_sep, dialect.spelling)
+    if item_names:
+        names = Labels.of(map(clean_text, item_names.values()))
+        spooler.run.budget.hold(names.nbytes + BYTES_PER_NAME * names.size, "the @ITEM names")
+        cleaner = cleaner._replace(names=(LabelIndex(Labels.of(item_names)), names))
+    if shape.layout != "baskets" or shape.items:
+        from tallytree.sources.formats.columnar import GridParser
+
+        return GridParser.of(found, dialect, header, cleaner, spooler)
+    unseen = not (reading.sep or stated or marks_in(data, comments))
+    unexpected = bytes(set(b",;\t") - set(dialect.separators)) if unseen else b""
+    skipped = tuple(at for at in shape.ids if at not in shape.constants)
+    return BasketParser(
+        dialect, cleaner._replace(pointed=shape.pointed), skipped, header, unexpected
+    )
+
+
+def _take_preamble(head: Head) -> tuple[str | None, dict[str, str]]:
+    """Take Excel's `sep=` line and SPMF's item names. Returns that separator and those names."""
+    names: dict[str, str] = {}
+    if stated := re.match(
+        rb'(?i)"?sep=([^\w"\r\n\0\x80-\xff])"?[,;\t ]*(\r\n?|\n)', head.stream.peek(KIB)
+    ):
+        head.take(stated.end())
+        return stated[1].decode(), names
+    if not re.search(rb"(^|[\r\n])@(ITEM=|CONVERTED_FROM)", head.peek()):
+        return None, names
+    for line in head.lines():
+        if line and line[0] not in SPMF_COMMENTS:
+            break
+        if named := re.fullmatch(b"@ITEM=([^=]+)=(.*)", line):
+            if fault := first_fault(line):
+                raise head.refusal(fault.message)
+            names[named[1].strip().decode()] = named[2].decode()
+    return " ", names
+
+
+def _are_lists(data: bytes) -> bool:
+    """Whether each line is one list, apart from a name above them."""
+    lines = [line for line in map(bytes.strip, data.splitlines()) if line]
+    if len(lines) > 1 and re.fullmatch(rb"[\w ]+", lines[0]):
+        del lines[0]
+    if not lines or not all(line.endswith((b"]", b"}", b")")) for line in lines):
+        return False
+    texts = [legible(line).decode() for line in lines]
+    return all(map(LIST.fullmatch, texts)) and split_lists(Labels.of(texts))[2] < 0
+
+
+def _apart(data: bytes, places: list[slice]) -> int:
+    gaps = [
+        at
+        for at, (above, below) in enumerate(pairwise(places), 1)
+        if below.start - above.stop > 1 and count_lines(data[above.stop : below.start]) > 1
+    ]
+    return gaps[0] if len(gaps) == 1 and gaps[0] <= min(MANY, len(places) // 2) else 0

@@ -1,0 +1,95 @@
+"""Baskets from any Python iterable, which is read once and on the calling thread."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from tallytree.blocks.spans import working_bytes
+from tallytree.errors import InputError
+from tallytree.labels.keys import Keys, is_absent
+from tallytree.options import Reading
+from tallytree.sources.detect.names import given_columns
+from tallytree.sources.detect.precedent import check_baskets
+from tallytree.sources.formats.pyitems import BasketCopier
+from tallytree.sources.layouts.cleaning import Cleaner
+from tallytree.sources.spooler import NO_BASKET, WORKING_FACTOR, Spooler
+from tallytree.sources.text.head import first_baskets
+from tallytree.sources.text.problems import Problem, refusal
+from tallytree.sources.text.spelling import PLAIN
+
+
+def python_cleaner(reading: Reading) -> Cleaner:
+    return Cleaner.of(map(Keys().key_of, reading.missing), reading.item_sep, PLAIN)
+
+
+def read_iterable(
+    baskets: Iterable[Any], total: int | None, reading: Reading, spooler: Spooler
+) -> None:
+    if reading.layout not in (None, "baskets") or given_columns(reading) or reading.blank_ids:
+        raise InputError("An iterable is read as baskets. For rows with columns, pass a dataframe.")
+    spooler.how = "baskets"
+    with spooler.run.progress.stage("read", total) as spooler.advance:
+        baskets = iter(baskets)
+        try:
+            taken = _spool(baskets, reading, spooler)
+        except Problem as problem:
+            raise refusal("The baskets", None, problem.message) from None
+        if spooler.quota is not None:
+            total = taken + sum(1 for _ in baskets) if total is None else total
+            spooler.sampled_from_start(taken / max(total, 1))
+
+
+def _spool(baskets: Iterable[Any], reading: Reading, spooler: Spooler) -> int:
+    """Return the number of baskets taken, which is all unless the spooler wants a sample."""
+    budget, keys, cleaner = spooler.run.budget, spooler.use_keys(), python_cleaner(reading)
+
+    def items_of(basket: Any) -> Iterable[Any] | None:
+        if isinstance(basket, np.ndarray) and basket.ndim == 1 and basket.dtype.kind in "iuUO":
+            return basket.tolist()
+        if isinstance(basket, str) and cleaner.item_sep:
+            return [basket]
+        if isinstance(basket, Iterable) and not isinstance(basket, str | bytes | Mapping):
+            return basket
+        if is_absent(basket):
+            spooler.total.left_out[NO_BASKET] += 1
+            return None
+        fix = "Split it, or pass item_sep." if isinstance(basket, str) else "Pass a list of items."
+        raise InputError(
+            f"Basket {copier.baskets:,} is the {type(basket).__name__} {repr(basket)[:60]}, "
+            f"not a collection of items. {fix}"
+        )
+
+    def allow(text_bytes: int, cells: int) -> None:
+        if working_bytes(text_bytes, cells) > budget.free:
+            purpose = f"basket {copier.baskets:,}, which is larger than {cells:,} items"
+            budget.require(2 * working_bytes(text_bytes, cells), purpose)
+
+    copier = BasketCopier(baskets, keys.key_of, items_of, allow)
+    while not spooler.has_sample:
+        size, before = spooler.block_bytes(), copier.baskets
+        if spooler.quota is not None:
+            size = min(size, max(spooler.quota, 64))
+        budget.require(size * WORKING_FACTOR, "reading baskets")
+        try:
+            cells, row_ends = copier.block(2 * size, size // 4)
+        except UnicodeEncodeError as error:
+            if error.reason != "surrogates not allowed":
+                raise
+            raise InputError(
+                f"Basket {copier.baskets:,} holds {error.object[:60]!r}, which is not Unicode text."
+            ) from None
+        if not len(row_ends):
+            break
+        allow(len(cells.text), cells.size)
+        if not before:
+            check_baskets(first_baskets(cells, row_ends, PLAIN), reading)
+        with spooler.collecting() as made:
+            made.add(cleaner.baskets(cells, row_ends, keep_empty=True))
+        spooler.advance(copier.baskets - before)
+        del cells, row_ends
+    if copier.saw_int:
+        keys.number_types.add(int)
+    return copier.baskets

@@ -1,0 +1,144 @@
+# mypy: disable-error-code="valid-type,index,no-untyped-call,operator,attr-defined"
+"""Copy the items of Python baskets into a block of keys. These loops hold the GIL."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
+from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memcpy
+
+from tallytree.blocks.spans import Spans
+from tallytree.errors import require_compiled
+
+require_compiled(cython.compiled, __name__)
+
+NUMBER_BYTES = cython.declare(int64_t, 21)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_number(number: int64_t, key: cython.p_uchar) -> int64_t:
+    """Write a key that sorts as its number does: NUL, a letter for sign and length, the digits.
+
+    A negative number's digits are taken from 9.
+    """
+    size: uint64_t = cython.cast(uint64_t, number)
+    if number < 0:
+        size = 0 - size
+    rest: uint64_t = size // 10
+    digits: int64_t = 1
+    at: int64_t
+    while rest:
+        rest //= 10
+        digits += 1
+    key[0], key[1] = 0, 80 - digits if number < 0 else 80 + digits
+    for at in range(digits + 1, 1, -1):
+        key[at] = 57 - size % 10 if number < 0 else 48 + size % 10
+        size //= 10
+    return digits + 2
+
+
+def number_keys(numbers: cython.const[int64_t][:]) -> Any:
+    text: uint8_t[::1] = np.empty(numbers.shape[0] * NUMBER_BYTES, np.uint8)
+    cuts: uint32_t[::1] = np.zeros(numbers.shape[0] + 1, np.uint32)
+    at: int64_t
+    with cython.nogil:
+        for at in range(numbers.shape[0]):
+            cuts[at + 1] = cuts[at] + _write_number(numbers[at], cython.address(text[cuts[at]]))
+    return Spans.between(np.asarray(cuts), np.asarray(text)[: cuts[numbers.shape[0]]])
+
+
+@cython.final
+@cython.cclass
+class BasketCopier:
+    """Plain str and int items are keyed here, and all others by `key_of`.
+
+    `items_of` gets each basket that is no list or tuple, and returns None to leave it out.
+    `allow` is asked before a basket outgrows the block.
+    """
+
+    baskets = cython.declare(int64_t, visibility="readonly")
+    saw_int = cython.declare(cython.bint, visibility="readonly")
+    numbers_as_text: cython.bint
+    source: object
+    key_of: object
+    items_of: object
+    allow: object
+    text: uint8_t[::1]
+    cuts: uint32_t[::1]
+    cells: int64_t
+
+    def __init__(
+        self, source: Any, key_of: Any, items_of: Any, allow: Any, numbers_as_text: Any = False
+    ) -> None:
+        self.numbers_as_text = numbers_as_text
+        self.source, self.key_of, self.items_of, self.allow = iter(source), key_of, items_of, allow
+
+    def block(self, text_bytes: int64_t, cells: int64_t) -> Any:
+        """The keys of the next baskets, up to about these sizes, and where each basket ends."""
+        row_ends: uint32_t[::1] = np.empty(cells, np.uint32)
+        rows: int64_t = 0
+        self.text = np.empty(text_bytes * 9 // 8 + NUMBER_BYTES, np.uint8)
+        self.cuts = np.empty(cells * 9 // 8 + 2, np.uint32)
+        self.cuts[0] = self.cells = 0
+        for basket in self.source:
+            self.baskets += 1
+            if type(basket) is not list and type(basket) is not tuple:
+                basket = self.items_of(basket)
+                if basket is None:
+                    continue
+            for item in basket:
+                self._append(item)
+            row_ends[rows] = cython.cast(uint32_t, self.cells)
+            rows += 1
+            if max(rows, self.cells) >= cells or self.cuts[self.cells] >= text_bytes:
+                break
+        text = np.asarray(self.text)[: self.cuts[self.cells]]
+        keys = Spans.between(np.asarray(self.cuts)[: self.cells + 1], text)
+        return keys, np.asarray(row_ends)[:rows]
+
+    @cython.cfunc
+    def _append(self, item: object) -> cython.int:
+        used: int64_t = self.cuts[self.cells]
+        length: cython.Py_ssize_t = 0
+        overflow: cython.int = 0
+        number: int64_t
+        key: cython.p_const_char = cython.NULL
+        if type(item) is int and self.numbers_as_text:
+            item = str(item)
+        if type(item) is int:
+            number = PyLong_AsLongLongAndOverflow(item, cython.address(overflow))
+            if not overflow:
+                self._make_room(used + NUMBER_BYTES)
+                self.saw_int = True
+                self.cells += 1
+                self.cuts[self.cells] = used + _write_number(
+                    number, cython.address(self.text[used])
+                )
+                return 0
+        elif type(item) is str:
+            key = PyUnicode_AsUTF8AndSize(item, cython.address(length))
+        if key == cython.NULL or (length and not key[0]):
+            item = self.key_of(item)
+            key = PyUnicode_AsUTF8AndSize(item, cython.address(length))
+        self._make_room(used + length)
+        memcpy(cython.address(self.text[used]), key, length)
+        self.cells += 1
+        self.cuts[self.cells] = cython.cast(uint32_t, used + length)
+        return 0
+
+    @cython.cfunc
+    @cython.inline
+    def _make_room(self, text_bytes: int64_t) -> cython.int:
+        if text_bytes >= self.text.shape[0]:
+            self.allow(text_bytes, self.cells)
+            self.text = np.pad(self.text, (0, text_bytes * 9 // 8 + 1 - self.text.shape[0]))
+        if self.cells + 1 >= self.cuts.shape[0]:
+            self.allow(text_bytes, self.cells)
+            self.cuts = np.pad(self.cuts, (0, self.cells // 8 + 1))
+        return 0

@@ -1,0 +1,212 @@
+"""Read a source that comes in named columns: a frame, Arrow or Parquet."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
+from tallytree.errors import InputError
+from tallytree.labels.index import clean_text
+from tallytree.labels.keys import Keys
+from tallytree.options import Reading
+from tallytree.sources.detect.names import columns_in_play
+from tallytree.sources.detect.precedent import Detected, detect
+from tallytree.sources.detect.shape import Sample, Shape
+from tallytree.sources.formats.cells import Column, id_of, text_of
+from tallytree.sources.formats.iterables import python_cleaner
+from tallytree.sources.layouts.cleaning import Cleaner
+from tallytree.sources.layouts.grids import (
+    ChosenCells,
+    Grid,
+    Layout,
+    Lines,
+    OneHot,
+    flags_of,
+    layout_of,
+    present_rows,
+)
+from tallytree.sources.spooler import WORKING_FACTOR, ParsedChunks, Spooler
+from tallytree.sources.text.head import SAMPLE_CELLS, SAMPLE_ROWS
+from tallytree.sources.text.problems import Problem, refusal
+from tallytree.sources.text.spelling import PLAIN
+
+BYTES_PER_CELL = 8  # a batch has as many cells as a block of text with cells of this size
+SAMPLED_LIST_ITEMS = 100
+UNREADABLE = "(unreadable)"
+
+
+class Table:
+    """`name` and `container` are for messages. With `typed`, labels keep their Python types."""
+
+    name: str
+    container = ""
+    columns: Sequence[Hashable]
+    rows: int | None = None
+    typed = True
+    layout: str | None = None  # if it can have only one
+
+    def batches(self, wanted: Sequence[int], cells: int) -> Iterator[tuple[int, list[Column]]]:
+        """The number of rows and the wanted columns, with about so many cells at a time."""
+        raise NotImplementedError
+
+    def first_columns(self, wanted: Sequence[int], rows: int) -> list[Column]:
+        """About so many rows, which `batches` gives again."""
+        return next(self.batches(wanted, rows * len(wanted)), (0, []))[1]
+
+    def first_texts(self, wanted: Sequence[int], rows: int) -> list[list[str]]:
+        """A column that cannot be read is refused only if it turns out to be used."""
+        try:
+            return list(map(_texts, self.first_columns(wanted, rows))) or [[]] * len(wanted)
+        except Problem:
+            if len(wanted) == 1:
+                return [[UNREADABLE]]
+            return [texts for at in wanted for texts in self.first_texts([at], rows)]
+
+    def true_cells(
+        self, wanted: Sequence[int], cells: int, cleaner: Cleaner
+    ) -> Iterator[tuple[Array, Array]]:
+        """Which of the wanted columns are true, row after row, and where each row ends."""
+        for _, columns in self.batches(wanted, cells):
+            yield true_in(np.array([_truth(column, cleaner) for column in columns]).T)
+
+
+def _texts(column: Column) -> list[str]:
+    """Lists are spelt as JSON, so that one sign finds them in every container."""
+    cells = column.spans(
+        None, lambda value: id_of(value) if isinstance(value, bytes) else text_of(value)
+    )
+    if column.offsets is None:
+        return PLAIN.labels(cells).texts()
+    present = [True] * len(column.offsets) if column.present is None else column.present
+    lists = (
+        PLAIN.labels(cells.take(slice(start, min(end, start + SAMPLED_LIST_ITEMS)))).texts()
+        for start, end in pairwise(column.offsets.tolist())
+    )
+    return [
+        json.dumps(items) if there else "" for items, there in zip(lists, present, strict=False)
+    ]
+
+
+def true_in(matrix: Array) -> tuple[Array, Array]:
+    rows, width = matrix.shape
+    places = np.flatnonzero(matrix)
+    return places % width, np.searchsorted(places, np.arange(1, rows + 1) * width)
+
+
+def _truth(column: Column, cleaner: Cleaner) -> Array:
+    if column.offsets is not None:
+        raise Problem(0, "a column of lists is no one-hot column. Leave it out with --id.")
+    if column.numbers is not None and cleaner.missing is None:
+        return column.numbers > 0
+    truth, codes = flags_of(column.spans(), cleaner)
+    return truth[codes]
+
+
+def read_table(
+    table: Table, reading: Reading, spooler: Spooler, constants: Mapping[str, str] = {}
+) -> None:
+    if table.layout:
+        if reading.layout not in (None, table.layout):
+            raise InputError(f"{table.name} can only be read with --layout {table.layout}.")
+        reading = replace(reading, layout=table.layout)
+    size, taken = spooler.block_bytes(), None
+    try:
+        if not (found := _detect(table, reading, spooler, constants)):
+            return
+        spooler.note_part(table.name, table.container, found)
+        with spooler.run.budget.reserve(size * WORKING_FACTOR, f"reading {table.name}"):
+            spooler.expected_bytes = spooler.expected_bytes or (table.rows or 0) * 16 or None
+            taken = 0
+            for rows in _spool(table, found.shape, found.reading, spooler, size):
+                taken += rows
+                # The lines of an order may be anywhere, so those are all read, and sampled by id.
+                if table.rows and found.shape.layout != "long" and spooler.has_sample:
+                    spooler.sampled_from_start(taken / table.rows)
+                    break
+    except Problem as problem:
+        row = None if taken is None or problem.cell is None else taken + problem.cell + 1
+        raise refusal(table.name, row, problem.message, "row") from None
+
+
+def _detect(
+    table: Table, reading: Reading, spooler: Spooler, constants: Mapping[str, str]
+) -> Detected | None:
+    """None for a table without rows."""
+    header = [clean_text(str(name)) for name in table.columns]
+    texts: dict[int, list[str]] = {}
+
+    def sample_of(options: Reading) -> Sample:
+        wanted = columns_in_play(header, options)
+        if new := [at for at in wanted if at not in texts]:
+            rows = max(3, min(SAMPLE_ROWS, SAMPLE_CELLS // len(wanted)))
+            texts.update(zip(new, table.first_texts(new, rows), strict=True))
+        height = min((len(own) for own in texts.values() if own != [UNREADABLE]), default=1)
+        columns = [(texts.get(at, [UNREADABLE]) * height)[:height] for at in range(len(header))]
+        return Sample([header, *map(list, zip(*columns, strict=True))], True, constants=constants)
+
+    if not header or len(sample_of(reading).rows) == 1:
+        return None
+    return detect(sample_of, reading, spooler.precedent)
+
+
+def _spool(
+    table: Table, shape: Shape, reading: Reading, spooler: Spooler, size: int
+) -> Iterator[int]:
+    """Yields the number of rows in each batch."""
+    if shape.layout == "baskets" and not shape.items:
+        shape = shape._replace(items=tuple(at for at in range(shape.width) if at not in shape.ids))
+    keys = spooler.use_keys() if table.typed and shape.layout != "table" else None
+    cleaner = Cleaner.of(reading.missing, reading.item_sep, PLAIN)
+    if keys and shape.layout != "onehot":
+        cleaner = python_cleaner(reading)
+    layout = layout_of(shape, reading, cleaner, spooler)
+    own = [at for at in shape.columns if at < shape.width]
+    if not own or (isinstance(layout, OneHot) and len(own) < len(shape.columns)):
+        raise Problem(0, "the names of folders cannot be all that is read, nor one-hot columns.")
+    if isinstance(layout, OneHot):
+        if keys:
+            labels = PLAIN.labels(Column([table.columns[at] for at in own]).spans(keys))
+            layout = layout._replace(names=labels)
+        for trues, row_ends in table.true_cells(own, size, layout.cleaner):
+            with spooler.collecting() as made:
+                made.add(layout.chunk(trues, row_ends))
+            yield len(row_ends)
+        return
+    for rows, columns in table.batches(own, size // BYTES_PER_CELL):
+        for place, at in enumerate(shape.columns):
+            if at in shape.constants:
+                text = Spans.of(Labels.of([shape.constants[at]]))
+                columns.insert(place, Column(text, np.zeros(rows, np.int32)))
+        with spooler.collecting() as made:
+            _add(columns, layout, keys, made)
+        yield rows
+
+
+def _add(columns: list[Column], layout: Layout, keys: Keys | None, made: ParsedChunks) -> None:
+    at = layout.ids if isinstance(layout, Lines) else 0
+    item, others = columns[at], columns[:at] + columns[at + 1 :]
+    alone = isinstance(layout, Lines) or (isinstance(layout, ChosenCells) and not others)
+    if any(column.offsets is not None for column in (others if alone else columns)):
+        raise Problem(0, "a column of lists can only be read alone, as the --item.")
+    if isinstance(layout, Lines):
+        if item.offsets is not None:
+            cleaner = layout.orders.cleaner._replace(lists=False)
+            layout = layout._replace(orders=layout.orders._replace(cleaner=cleaner))
+        ids, quantity = [column.id_spans() for column in columns[:at]], columns[at + 1 :]
+        cells = [*ids, item.spans(keys), *(column.spans() for column in quantity)]
+        layout.add_columns(cells, made, item.offsets)
+    elif isinstance(layout, ChosenCells) and item.offsets is not None:
+        row_ends = item.offsets[1:].astype(np.uint32)
+        if item.present is not None:
+            row_ends = present_rows(row_ends, item.present, made)
+        cleaner = layout.cleaner._replace(lists=False)
+        made.add(cleaner.baskets(item.spans(keys), row_ends, keep_empty=True))
+    else:
+        layout.add([Grid.of([column.spans(keys) for column in columns])], made)

@@ -1,0 +1,1 @@
+"""Layouts turn cells into transactions, whatever container they come from."""

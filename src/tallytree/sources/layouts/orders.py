@@ -1,0 +1,165 @@
+"""The long layout: order lines, in any order, become (id, item) pairs and then transactions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
+from tallytree.labels.dictionary import digits_of, hash_spans
+from tallytree.labels.index import LabelIndex, as_labels, distinct
+from tallytree.labels.pairs import PairSpill, pack_pairs
+from tallytree.labels.records import pack_records
+from tallytree.sources.layouts.cleaning import Cleaner, items_of
+from tallytree.sources.layouts.regroup import group_by
+from tallytree.sources.spooler import WORKING_FACTOR, ParsedChunks, Spooler
+from tallytree.sources.text.flags import NULLS
+from tallytree.sources.text.problems import Problem
+
+NO_QUANTITY = "no quantity. Name the right column with --quantity, or pass --no-quantity."
+NULL_IDS = LabelIndex(Labels.of(NULLS))
+SAMPLE_SEED, SAMPLE_CHOICES = 1000, 1 << 30
+
+
+class OrderLines(NamedTuple):
+    """Makes pairs for a spill with so many `buckets`, of about this `fraction` of the ids."""
+
+    cleaner: Cleaner
+    key: Sequence[str]  # the names of the id columns
+    blank_ids: str | None
+    buckets: int
+    fraction: float
+    keeps_ids: bool
+
+    @classmethod
+    def into(
+        cls, spooler: Spooler, cleaner: Cleaner, key: Sequence[str], blank_ids: str | None
+    ) -> OrderLines:
+        if spooler.quota is not None and spooler.expected_bytes:
+            spooler.fraction = min(1.0, spooler.quota / spooler.expected_bytes)
+        return cls(
+            cleaner,
+            key,
+            blank_ids,
+            spooler.order_lines(_group).buckets,
+            spooler.fraction,
+            spooler.keeps_ids,
+        )
+
+    def add(
+        self,
+        made: ParsedChunks,
+        ids: Sequence[Spans],
+        cells: Spans,
+        quantities: Spans | None = None,
+        offsets: NDArray[np.int64] | None = None,
+    ) -> None:
+        """Row r has the cells from offsets[r] up to offsets[r + 1], or else just cell r."""
+        key_parts = [self.cleaner.spelling.labels(column) for column in ids]
+        empty = [np.diff(part.offsets) == 0 for part in key_parts]
+        keys = _joined(key_parts)
+        items, parts, _ = self.cleaner.split(cells)
+        codes = items.recode[items.codes]
+        if parts is not None:
+            offsets = parts if offsets is None else parts[offsets]
+        wanted = filled = codes >= 0
+        if offsets is not None:
+            rows = np.repeat(np.arange(keys.size, dtype=np.int32), np.diff(offsets))
+            filled = np.bincount(rows[wanted], minlength=keys.size) > 0
+        keep = np.ones(keys.size, np.bool_)
+
+        def leave_out(reason: str, passes: NDArray[np.bool_]) -> None:
+            made.left_out[reason] += int(np.count_nonzero(keep & ~passes))
+            np.logical_and(keep, passes, out=keep)
+
+        leave_out("with no id", ~np.logical_and.reduce(empty))
+        leave_out("with no item", filled)
+        if quantities is not None:
+            sold = np.take(*self.cleaner.truths(quantities))
+            if (wrong := keep & (sold < 0)).any():
+                raise self.cleaner.misfit(quantities, wrong, NO_QUANTITY)
+            leave_out("with no quantity above 0", sold > 0)
+        if self.blank_ids != "keep":
+            blank = np.logical_or.reduce(
+                [*empty, *(NULL_IDS.find(part) >= 0 for part in key_parts)]
+            )
+            if not self.blank_ids and (wrong := keep & blank).any():
+                raise self._blank_id(ids, key_parts, int(wrong.argmax()))
+            leave_out("with a blank in the id", ~blank)
+        if self.keeps_ids and keep.any():
+            numbers = (digits_of(Spans.of(part))[keep] for part in key_parts)
+            made.widen([(int(own.min()), int(own.max())) for own in numbers])
+        if self.fraction < 1:
+            keep &= hash_spans(keys, SAMPLE_SEED, SAMPLE_CHOICES) < self.fraction * SAMPLE_CHOICES
+        if offsets is not None:
+            wanted &= keep[rows]
+            keys, codes = keys.take(rows[wanted]), codes[wanted]
+        elif not keep.all():
+            keys, codes = keys.take(keep), codes[keep]
+        labels = Spans.of(items.labels)
+        values = Spans(labels.text, labels.starts.take(codes), labels.ends.take(codes))
+        made.pairs.append(pack_pairs(keys, values, self.buckets))
+
+    def _blank_id(self, ids: Sequence[Spans], parts: Sequence[Labels], row: int) -> Problem:
+        texts = [part.section(row, row + 1).texts()[0] for part in parts]
+        at = next(at for at, text in enumerate(texts) if not text or text in NULLS)
+        blank = f"{texts[at]!r}, which often means missing" if texts[at] else "empty"
+        return Problem.in_cell(
+            ids[at],
+            row,
+            f"the id's column {self.key[at]!r} is {blank}. "
+            "Pass --blank-ids drop to leave such lines out, as for guests who have no number, or "
+            "--blank-ids keep if that is a value like any other, which puts all such lines that "
+            "agree in the rest of the id into one transaction.",
+        )
+
+
+def _joined(parts: Sequence[Labels]) -> Spans:
+    """Each row's key."""
+    if len(parts) == 1:
+        return Spans.of(parts[0])
+    joined, _, starts = pack_records(
+        list(map(Spans.of, parts)), np.zeros(parts[0].size, np.int32), 1
+    )
+    return Spans.between(np.append(starts, len(joined)), joined)
+
+
+def _group(lines: PairSpill, spooler: Spooler) -> None:
+    each = spooler.block_bytes() * WORKING_FACTOR
+    task = partial(_transactions, spooler.folder, spooler.keeps_ids)
+    with (
+        spooler.run.progress.stage("group", lines.records) as advance,
+        closing(lines.process(task, _distinct_pairs, each, "the lines of one id")) as groups,
+    ):
+        for made, count in groups:
+            spooler.take(made)
+            advance(count)
+
+
+def _transactions(
+    folder: Path, keeps_ids: bool, ids: Spans, items: Spans
+) -> tuple[ParsedChunks, int]:
+    with ParsedChunks(folder) as made:
+        orders, order = distinct(ids)
+        count = orders.size
+        if keeps_ids:
+            made.ids.append(made.file.put(as_labels(orders)[:2]))
+        del orders
+        labels, codes = distinct(items)
+        codes, row_ends = group_by(order, codes, count)
+        del order
+        made.add(items_of(as_labels(labels), codes).chunk(row_ends, keep_empty=True))
+    return made, ids.size
+
+
+def _distinct_pairs(ids: Spans, items: Spans) -> tuple[Spans, Spans]:
+    pairs = distinct(ids)[1].astype(np.int64) << 32 | distinct(items)[1]
+    first = np.unique(pairs, return_index=True)[1]
+    return ids.take(first), items.take(first)

@@ -1,0 +1,106 @@
+# mypy: disable-error-code="valid-type,index,no-untyped-call,call-arg"
+"""Loops that rearrange cells: into rows without repeats, and by group."""
+
+from typing import Any
+
+import cython
+import numpy as np
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t
+
+from tallytree.errors import require_compiled
+
+require_compiled(cython.compiled, __name__)
+
+
+def distinct_rows(
+    codes: int32_t[::1],
+    row_ends: cython.const[uint32_t][::1],
+    recode: cython.const[int32_t][::1],
+    labels: int64_t,
+) -> Any:
+    """Recode each row in place, dropping repeats and cells whose new code is -1.
+
+    Returns the rows that hold each label, the rows' lengths, and the codes.
+    """
+    # Entry 0 stands for -1. It is stamped before each row, so that it is dropped as a repeat.
+    stamps: uint32_t[::1] = np.zeros(labels + 1, np.uint32)
+    counts: int64_t[::1] = np.zeros(labels + 1, np.int64)
+    lengths: uint32_t[::1] = np.empty(row_ends.shape[0], np.uint32)
+    kept: int64_t = 0
+    cell: int64_t = 0
+    before: int64_t
+    end: int64_t
+    row: uint32_t
+    code: int32_t
+    fresh: int64_t
+    with cython.nogil:
+        for row in range(row_ends.shape[0]):
+            before, end = kept, row_ends[row]
+            stamps[0] = row + 1
+            while cell < end:
+                code = recode[codes[cell]]
+                fresh = stamps[code + 1] != row + 1
+                stamps[code + 1] = row + 1
+                counts[code + 1] += fresh
+                codes[kept] = code
+                kept += fresh
+                cell += 1
+            lengths[row] = cython.cast(uint32_t, kept - before)
+    return np.asarray(counts)[1:], np.asarray(lengths), np.asarray(codes)[:kept]
+
+
+def group_by(
+    groups: cython.const[int32_t][::1], values: cython.const[int32_t][::1], count: int64_t
+) -> Any:
+    """The values in the order of their groups, and where each group ends."""
+    ends: uint32_t[::1] = np.zeros(count + 1, np.uint32)
+    grouped: int32_t[::1] = np.empty(values.shape[0], np.int32)
+    at: int64_t
+    with cython.nogil:
+        for at in range(groups.shape[0]):
+            ends[groups[at] + 1] += 1
+        for at in range(count):
+            ends[at + 1] += ends[at]
+        for at in range(groups.shape[0]):
+            grouped[ends[groups[at]]] = values[at]
+            ends[groups[at]] += 1
+    return np.asarray(grouped), np.asarray(ends)[:count]
+
+
+def true_cells(codes: cython.const[int32_t][:, ::1], truth: cython.const[uint8_t][::1]) -> Any:
+    """The column of each cell whose code is true, and where each row of those ends."""
+    columns: int32_t[::1] = np.empty(codes.shape[0] * codes.shape[1] + 1, np.int32)
+    row_ends: uint32_t[::1] = np.empty(codes.shape[0], np.uint32)
+    kept: int64_t = 0
+    row: int64_t
+    column: int64_t
+    with cython.nogil:
+        for row in range(codes.shape[0]):
+            for column in range(codes.shape[1]):
+                columns[kept] = cython.cast(int32_t, column)
+                kept += truth[codes[row, column]]
+            row_ends[row] = cython.cast(uint32_t, kept)
+    return np.asarray(columns)[:kept], np.asarray(row_ends)
+
+
+def scatter_cells(
+    starts: cython.const[uint32_t][::1],
+    ends: cython.const[uint32_t][::1],
+    places: cython.const[int32_t][::1],
+    offsets: cython.const[int64_t][::1],
+    width: int64_t,
+) -> Any:
+    """The starts and ends of a grid. What a row lacks is an empty cell at the row's start."""
+    grid: uint32_t[:, :, ::1] = np.empty((2, offsets.shape[0] - 1, width), np.uint32)
+    row: int64_t
+    at: int64_t
+    start: uint32_t = 0
+    with cython.nogil:
+        for row in range(offsets.shape[0] - 1):
+            start = starts[offsets[row]] if offsets[row] < offsets[row + 1] else start
+            for at in range(width):
+                grid[0, row, at] = grid[1, row, at] = start
+            for at in range(offsets[row], offsets[row + 1]):
+                if places[at] >= 0:
+                    grid[0, row, places[at]], grid[1, row, places[at]] = starts[at], ends[at]
+    return np.asarray(grid)

@@ -1,0 +1,1 @@
+"""Text: streams, blocks of whole rows, and the cells in them."""

@@ -1,0 +1,105 @@
+"""The start of a text: the lines before its rows, and a sample of those."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.spans import Spans
+from tallytree.errors import InputError
+from tallytree.sources.text.cutter import LINE_END, rest_of_line
+from tallytree.sources.text.dialect import Dialect
+from tallytree.sources.text.problems import Problem, count_lines, first_fault, legible, refusal
+from tallytree.sources.text.spelling import Spelling
+from tallytree.sources.text.streams import Stream
+from tallytree.units import KIB, MIB
+
+SAMPLE_ROWS, SAMPLE_CELLS = 200, 20_000
+USUAL_BYTES = 16 * KIB
+LEAST_LINES = 16
+
+
+class Head:
+    """Takes lines off the start of a stream, and knows the number of the next one."""
+
+    def __init__(self, stream: Stream, most: int) -> None:
+        self.stream, self.line, self.most = stream, 1, most
+        if stream.peek(3) == codecs.BOM_UTF8:
+            stream.read(3)
+        if b"\0" in (start := stream.peek(64).partition(b"\n")[0]):
+            raise self.refusal(first_fault(start) or Problem(0, ""))
+        while blank := re.match(rb"\s*(\n|\r(?=[^\n]))", stream.peek(USUAL_BYTES)):
+            self.take(blank.end())
+
+    def refusal(self, problem: Problem | str) -> InputError:
+        """For a problem at an offset from here."""
+        problem = Problem(0, problem) if isinstance(problem, str) else problem
+        line = self.line + count_lines(self.stream.peek(problem.offset))
+        return refusal(self.stream.name, line, problem.message)
+
+    def take(self, size: int) -> None:
+        if size:
+            self.line += count_lines(self.stream.read(size))
+
+    def lines(self) -> Iterator[bytes]:
+        """A line is taken once the next is asked for. Breaking off leaves it in the stream."""
+        while line := rest_of_line(self.stream, max(MIB, self.most)):
+            self.stream.unread(line)
+            yield line.strip()
+            self.take(len(line))
+
+    def peek(self) -> bytes:
+        """The next lines, or the start of a very long one. They end with a line end."""
+        size = USUAL_BYTES
+        while (
+            len(data := self.stream.peek(size)) == size < self.most
+            and count_lines(data) < LEAST_LINES
+        ):
+            size *= 2
+        ends = [match.end() for match in islice(LINE_END.finditer(data), SAMPLE_ROWS)]
+        if ends and (len(data) == size or len(ends) == SAMPLE_ROWS):
+            return data[: ends[-1]]
+        if len(data) == size:  # which may be in the middle of a character
+            data = data.rstrip(bytes(range(128, 256)))
+        return data + b"\n"
+
+
+def first_baskets(
+    cells: Spans, row_ends: NDArray[np.uint32], spelling: Spelling
+) -> list[list[str]]:
+    """A sample of rows that are already cut into cells."""
+    ends = row_ends[:SAMPLE_ROWS][row_ends[:SAMPLE_ROWS] <= SAMPLE_CELLS].tolist()
+    first = cells.take(slice(ends[-1] if ends else 0))
+    texts = spelling.labels(first).texts() if first.lengths().sum() < MIB else []
+    return [texts[start:end] for start, end in pairwise([0, *ends])]
+
+
+class SampleRows(NamedTuple):
+    """The rows that are not blank, and where each lies in the text."""
+
+    rows: list[list[str]]
+    places: list[slice]
+
+
+def sample_rows(data: bytes, dialect: Dialect) -> SampleRows:
+    """As far as the text can be split. Its faults are reported when it is parsed."""
+    data = legible(data)[: dialect.whole_rows(data, at_line_end=True)]
+    try:
+        fields = dialect.split(data)
+    except Problem as problem:
+        return sample_rows(data[: problem.offset], dialect)
+    cells = dialect.spelling.labels(fields.spans()).texts()
+    bounds = pairwise([0, *fields.row_ends.tolist()])
+    places = map(slice, fields.row_starts().tolist(), fields.cuts[fields.row_ends].tolist())
+    sample = SampleRows([], [])
+    for (first, last), place in zip(bounds, places, strict=True):
+        if any(row := cells[first:last]) and data[place.start] not in dialect.comments:
+            sample.rows.append(list(filter(None, row)) if dialect.sep == " " else row)
+            sample.places.append(place)
+    return sample
