@@ -111,7 +111,7 @@ class Cleaner(NamedTuple):
         raw, codes = distinct(cells)
         labels = self.spelling.labels(raw)
         found = np.array(
-            [{None: -1}.get(truth, truth) for truth in map(truth_of, labels.texts())], np.int8
+            [-1 if truth is None else truth for truth in map(truth_of, labels.texts())], np.int8
         )
         found[self.absent(labels)] = 0
         return found, codes
