@@ -7,6 +7,7 @@ import json
 import random
 import sys
 import tempfile
+import traceback
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -94,7 +95,7 @@ def attempt(path, options, block_bytes):
 
 def fuzz(inputs, seed):
     """The number of inputs that were read. The others were refused."""
-    read = 0
+    read, faults = 0, {}
     with tempfile.TemporaryDirectory() as name:
         corpus = seeds(folder := Path(name))
         for number in range(inputs):
@@ -106,7 +107,9 @@ def fuzz(inputs, seed):
                 read += attempt(path, options, chance.choice([100, 4096, 4096]))
             except Exception as error:
                 error.add_note(f"Input {number}, {suffix}, with {options}: {data!r}")
-                raise
+                faults.setdefault(traceback.extract_tb(error.__traceback__)[-1][:2], error)
+    if faults:
+        raise ExceptionGroup("Some inputs gave neither a result nor a message", [*faults.values()])
     return read
 
 

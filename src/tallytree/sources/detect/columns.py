@@ -22,7 +22,7 @@ class Columns:
         )
         self.names: Row
         if header is None:
-            self.names = [str(at + 1) for at in range(max(map(len, rows)))]
+            self.names = [str(at + 1) for at in range(max(map(len, rows), default=0))]
         elif not sample.declared and has_row_names(rows[header], self.body):
             self.names = ["", *rows[header]]
         else:
