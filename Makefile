@@ -7,7 +7,7 @@ BIN := .venv/bin
 WHEEL = $$(ls .venv/wheel/*.whl)
 SOURCES := pyproject.toml setup.py $(shell find src -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test test-checked fuzz lint bench clean
+.PHONY: demo test test-checked fuzz lint keywords bench clean
 
 demo: .venv/installed
 	$(BIN)/tallytree mine datasets/shop.csv --min-support 2% --min-len 2 --top 10 --memory 64M
@@ -34,6 +34,10 @@ lint: .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
+	$(BIN)/lint-imports --no-cache
+
+keywords: .venv/installed
+	PYTHONPATH=src $(BIN)/python scripts/write_keywords.py
 
 bench: .venv/installed .venv/extra-test
 	$(BIN)/python -m bench.speed
@@ -47,7 +51,7 @@ $(BIN)/python:
 
 .venv/installed: $(SOURCES) | $(BIN)/python
 	@echo "Compiling and installing tallytree. The first time takes a minute or two."
-	rm -rf .venv/wheel
+	rm -rf .venv/wheel build/fast/lib.*
 	$(BIN)/pip wheel -q --no-deps -w .venv/wheel .
 	$(BIN)/pip install -q --force-reinstall --no-deps $(WHEEL)
 	$(BIN)/pip install -q $(WHEEL)

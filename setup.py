@@ -18,6 +18,7 @@ SANITIZER = ["-fsanitize=address"] * (BUILD == "sanitized")
 FLAGS = ["-O1" if CHECKED else "-O3", "-g1" if SANITIZER else "-g0", *SANITIZER]
 if platform.machine() == "x86_64":
     FLAGS.append("-march=x86-64-v2")  # popcnt and SSE4, on every processor since 2009
+MACROS = [("TALLYTREE_PREFETCH", "__builtin_prefetch")]
 
 kernels = [
     Extension(
@@ -25,6 +26,7 @@ kernels = [
         [str(path)],
         extra_compile_args=FLAGS,
         extra_link_args=SANITIZER,
+        define_macros=MACROS,
     )
     for path in sorted(Path("src").rglob("*.py"))
     if re.search(r"^import cython$", path.read_text(encoding="utf-8"), re.MULTILINE)

@@ -18,7 +18,7 @@ from bench.measure import (
     scaled,
     succeeded,
 )
-from tallytree.resources.workers import usable_cores
+from tallytree.resources.system import usable_cores
 from tallytree.units import MIB, format_bytes
 
 LAYOUTS = ("baskets.dat", "commas.csv", "quoted.csv", "long.csv", "onehot.csv", "table.csv")

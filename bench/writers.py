@@ -16,12 +16,12 @@ import numpy as np
 
 from bench.measure import describe_machine, measure, print_table, scaled, succeeded, work_file
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.pieces import between, regroup
 from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.engine.run import Run
 from tallytree.options import Resources
 from tallytree.output.destination import Destination
-from tallytree.resources.run import Run
 from tallytree.rules.measures import DEFAULT_MEASURES
-from tallytree.rules.pieces import between, regroup
 from tallytree.units import MIB, format_bytes
 
 ITEMS, TRANSACTIONS, BLOCK_ROWS = 500, 2_999_999, 20_000
@@ -69,9 +69,9 @@ def write_once(kind: str, rows: int, suffix: str, memory: str, sort: str | None)
     listing, path = made_up(kind, rows), work_file(f"written.{suffix}")
     with Run(Resources(memory=memory), whole_process=True) as run:
         destination = Destination(path, sort=sort)
-        destination.prepare(run, listing.block_type, listing.measures)
+        destination.prepare(run.budget, listing.block_type, listing.measures)
         start = time.perf_counter()
-        destination.write(listing, run)
+        destination.write(listing, run.budget)
         print(json.dumps([time.perf_counter() - start, path.stat().st_size]))
     path.unlink()
 

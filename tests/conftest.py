@@ -5,8 +5,8 @@ import pytest
 from command import succeed
 from hypothesis import HealthCheck, settings
 
+from tallytree.engine.run import Run
 from tallytree.options import Resources
-from tallytree.resources.run import Run
 from tallytree.sources.spooler import Spooler
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -33,6 +33,11 @@ def public_data():
 def run(tmp_path):
     with Run(Resources(memory="64M", scratch=tmp_path / "scratch")) as opened:
         yield opened
+
+
+@pytest.fixture
+def budget(run):
+    return run.budget
 
 
 @pytest.fixture

@@ -6,9 +6,8 @@ from unittest import mock
 from hypothesis import strategies as st
 
 import tallytree
-from tallytree.api import miner
 from tallytree.ptree import partitions, planning
-from tallytree.ttree import growth, harvest
+from tallytree.ttree import growth, search
 
 KINDS = ("all", "closed", "maximal", "generators")
 
@@ -34,20 +33,15 @@ def mined(rows, min_count=None, **options):
 def forced(strategy="cost", sieve=None, merge=True, loaded_bytes=None, arena_bytes=None):
     """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again."""
 
-    def goal(*arguments, **keywords):
-        return harvest.Goal(*arguments, **keywords, strategy=strategy)
-
-    def search(goal, keeper, space, longest):
-        return real_search(
-            goal, keeper, space[: arena_bytes and arena_bytes + 40 * longest], longest
-        )
+    def small_search(writer, space, longest):
+        return real_search(writer, space[: arena_bytes and arena_bytes + 40 * longest], longest)
 
     real_search, real_limit = growth.Search, growth.partition_bytes
     below = {None: planning.SIEVE_BELOW, True: 2.0, False: -1.0}[sieve]
     with (
-        mock.patch.object(miner, "Goal", goal),
-        mock.patch.object(growth, "Search", search),
-        mock.patch.object(growth, "partition_bytes", lambda site: loaded_bytes or real_limit(site)),
+        mock.patch.object(search, "FORCED_STRATEGY", strategy),
+        mock.patch.object(growth, "Search", small_search),
+        mock.patch.object(growth, "partition_bytes", lambda own: loaded_bytes or real_limit(own)),
         mock.patch.object(partitions, "MOST_ITEMS", partitions.MOST_ITEMS * merge),
         mock.patch("tallytree.ptree.planning.SIEVE_BELOW", below),
     ):

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.pieces import regroup
 from tallytree.blocks.results import Itemsets, Listing
-from tallytree.rules.pieces import regroup
 
 
 def block_of(counted):

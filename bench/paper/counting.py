@@ -6,10 +6,10 @@ child's place in the next array is `first` for its word, plus the bits below it 
 
 import cython
 from cython.cimports.libc.stdint import int32_t, int64_t, uint16_t, uint64_t
+from cython.cimports.tallytree.blocks.bits import popcount
 from cython.cimports.tallytree.blocks.pointers import U16s
 from cython.cimports.tallytree.ptree.layout import STRIDE, Header
 from cython.cimports.tallytree.ptree.nodes import read_header
-from cython.cimports.tallytree.rules.intrinsics import popcount
 
 Level = cython.struct(
     children=cython.pointer[uint64_t],  # those that are nodes of the next level

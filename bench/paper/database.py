@@ -10,13 +10,13 @@ from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged
 from tallytree.blocks.results import Itemsets
-from tallytree.labels.census import count_labels
+from tallytree.engine.run import Run
+from tallytree.labels.counting import count_labels
 from tallytree.labels.index import LabelIndex
 from tallytree.options import ItemsetQuery, Reading
 from tallytree.ptree.nodes import PADDING, item_span
 from tallytree.ptree.segments import Ranking
 from tallytree.ptree.sorting import rank_rows, write_tree
-from tallytree.resources.run import Run
 from tallytree.sources.read import read_source
 
 Rows = tuple[np.ndarray, np.ndarray]  # offsets, and ascending ranks
@@ -26,16 +26,18 @@ class Database:
     """The source after the pass that counts its items. Item 0 is the most frequent."""
 
     def __init__(self, source: object, query: ItemsetQuery, run: Run, file: BlockFile) -> None:
-        self.spool, self.file = read_source(source, Reading(), run), file
+        self.spool, self.file = read_source(source, Reading(), run.budget), file
         self.rows = self.spool.transactions
         self.min_count = query.least_count(self.rows)
         self.segment_rows = run.resources.segment_rows or self.rows
         self.items_per_partition = run.resources.items_per_partition or 1
-        census = count_labels([c.dictionary for c in self.spool.chunks], self.min_count, run)
-        order = np.argsort(-census.counts, kind="stable")
-        self.items, self.labels = len(order), census.labels.take(order)
-        self.supports = census.counts[order]
-        self.ranking = Ranking.of(LabelIndex(census.labels), self.items, order)
+        counted = count_labels(
+            [c.dictionary for c in self.spool.chunks], self.min_count, run.budget
+        )
+        order = np.argsort(-counted.counts, kind="stable")
+        self.items, self.labels = len(order), counted.labels.take(order)
+        self.supports = counted.counts[order]
+        self.ranking = Ranking.of(LabelIndex(counted.labels), self.items, order)
         if item_span(self.items) > 1:
             raise ValueError("the shared counter takes 16-bit items")
 

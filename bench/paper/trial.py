@@ -11,11 +11,11 @@ import tallytree
 from bench.paper.database import Database
 from bench.paper.methods import METHODS
 from bench.paper.ttree import Frequent
+from tallytree.blocks.environment import LmdbRef
 from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.labels import Labels
+from tallytree.engine.run import Run
 from tallytree.options import ItemsetQuery, Resources
-from tallytree.resources.run import Run
-from tallytree.store.shelf import LmdbRef
 
 PRODUCT = "tallytree"
 NOT_ROWS = {"spill", "ttrees"}  # scratch folders of label counts and of results
@@ -25,7 +25,7 @@ MOST_BYTES = 2 << 30  # of address space
 def mine(method: str, source: object, **options: object) -> Iterator[tuple[Labels, Frequent]]:
     """Like the product, a method leaves its T-tree in the scratch folder."""
     query = ItemsetQuery.take(options)
-    with Run(Resources(**options)) as run, BlockFile(run.scratch.subfolder("trees")) as file:
+    with Run(Resources(**options)) as run, BlockFile(run.budget.scratch.subfolder("trees")) as file:
         data = Database(source, query, run, file)
         for frequent in METHODS[method](data) if data.items else ():
             file.put([frequent.sets.ravel(), frequent.totals])

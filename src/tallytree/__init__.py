@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from tallytree.errors import BudgetError, InputError, LimitError, RunError, TallytreeError
+from tallytree.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tallytree.api.association import AssociationRules
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from tallytree.api.storing import inspect, load
     from tallytree.recommend import Recommender
 
-__version__ = "0.1.0"
 __all__ = [
     "AssociationRules",
     "BudgetError",

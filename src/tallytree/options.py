@@ -129,7 +129,7 @@ class OptionGroup:
             try:
                 value = spec.default if value is None else spec.metadata["parse"](value)
             except InputError as error:
-                raise InputError(f"{flag_name(spec.name)}: {error}") from None
+                raise InputError(f"{flag_name(spec.name)}: {error.message}") from None
             object.__setattr__(self, spec.name, value)
 
     @classmethod
@@ -145,11 +145,6 @@ def refuse_shared(*named: tuple[str, Iterable[Hashable]]) -> None:
             raise InputError(
                 f"{first} and {second} both name {shared.pop()!r}, so nothing can pass."
             )
-
-
-def refuse_unknown(keywords: dict[str, Any]) -> None:
-    if keywords:
-        raise TypeError(f"unknown options: {', '.join(keywords)}")
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mining import KINDS, mined, partition_options
 from oracle import baskets, brute_force
+from refusals import refused
 
 import tallytree
-from tallytree.api import miner
+from tallytree.engine import top as top_search
 
 ITEM_SETS = st.sets(st.sampled_from("abcdefgh"), max_size=2)
 TWINS = [[f"i{n:02}" for n in range(80)]] * 3
@@ -56,7 +57,7 @@ def test_top_takes_the_most_frequent_then_the_shortest(case, min_count, top, opt
     wanted = expected(rows, min_count or 1, **query)
     best = sorted(wanted, key=lambda s: (-wanted[s], len(s), sorted(s)))[:top]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(miner, "FIRST_TOP_LABELS", 2)
+        patch.setattr(top_search, "FIRST_LABELS", 2)
         assert mined(rows, min_count, top=top, **query, **options) == {s: wanted[s] for s in best}
 
 
@@ -67,7 +68,7 @@ def test_count_is_exact_for_any_set(rows, min_count, items):
 
 
 def test_twin_rows_are_refused_or_answered_at_once():
-    with pytest.raises(tallytree.LimitError, match="--max-len"):
+    with refused(tallytree.LimitError, match="--max-len"):
         tallytree.mine(TWINS, min_count=2)
     assert tallytree.mine(TWINS, min_count=2, count=True).total == 2**80 - 1
     assert len(tallytree.mine(TWINS, min_count=2, max_len=3)) == 80 + 3160 + 82160
@@ -79,17 +80,17 @@ def test_twin_rows_are_refused_or_answered_at_once():
 
 def test_a_hopeless_count_stops():
     rows = [[item for item in range(60) if item != left_out] for left_out in range(60)]
-    with pytest.raises(tallytree.LimitError, match="visits more nodes"):
+    with refused(tallytree.LimitError, match="visits more nodes"):
         tallytree.mine(rows, min_count=1, count=True, max_results=10_000)
 
 
 def test_an_unknown_item_gets_near_matches():
-    with pytest.raises(tallytree.InputError, match="Did you mean 'butter'"):
+    with refused(tallytree.InputError, match="Did you mean 'butter'"):
         tallytree.mine([["butter", "jam"]], min_count=1, with_="buter")
 
 
 def test_a_threshold_is_needed():
-    with pytest.raises(tallytree.InputError, match="--min-support"):
+    with refused(tallytree.InputError, match="--min-support"):
         tallytree.mine([["a"]])
 
 

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import baskets, brute_force, brute_force_rules, subsets
+from refusals import refused
 
 import tallytree
-from tallytree.api import rulemaking, sides
-from tallytree.api.searching import search
+from tallytree.engine import rulemaking, sides
+from tallytree.engine.searching import search_forest
 from tallytree.rules.supports import IndexedSupports
 
 ITEMS = "abcdefg"
@@ -156,19 +157,21 @@ def test_found_itemsets_can_be_narrowed_for_their_rules(rows, min_len, max_len):
 
 def test_few_sides_are_counted_and_many_are_mined(monkeypatch):
     rows, searches = [list(row) for row in ("abcd", "abc", "abd", "acd", "bcd", "ab")], []
-    monkeypatch.setattr(sides, "search", lambda *call: searches.append(1) or search(*call))
+    monkeypatch.setattr(
+        sides, "search_forest", lambda *call: searches.append(1) or search_forest(*call)
+    )
     with tallytree.mine(rows, min_count=1, kind="closed") as found:
-        used = found.run.scratch.used()
+        used = found.budget.scratch.used()
         assert (listed(found.rules(0)), searches) == (expected(rows, kind="closed"), [])
         monkeypatch.setattr(sides, "LOOK_UPS_WORTH_MINING", 1)
         assert (listed(found.rules(0)), searches) == (expected(rows, kind="closed"), [1])
-        assert found.run.scratch.used() == used
+        assert found.budget.scratch.used() == used
 
 
 @pytest.mark.parametrize(("kind", "length"), [("closed", 80), ("maximal", 80), ("all", 22)])
 def test_hopeless_rules_are_refused_before_any_index_is_built(monkeypatch, kind, length):
     monkeypatch.setattr(IndexedSupports, "opened", None)
-    with pytest.raises(tallytree.LimitError, match="--max-consequent 1"):
+    with refused(tallytree.LimitError, match="--max-consequent 1"):
         tallytree.mine_rules([range(length)] * 3, None, 1, min_count=2, kind=kind)
 
 
@@ -176,14 +179,14 @@ def test_hopeless_rules_are_refused_before_any_index_is_built(monkeypatch, kind,
 def test_max_results_counts_the_rules_that_would_be_written(top):
     asked = {"min_count": 1, "min_confidence": 1, "max_consequent": 1, "top": top}
     assert len(tallytree.mine_rules([list("abcd")], max_results=28, **asked)) == 28
-    with pytest.raises(tallytree.LimitError, match="more than 27 rules"):
+    with refused(tallytree.LimitError, match="more than 27 rules"):
         tallytree.mine_rules([list("abcd")], max_results=27, **asked)
 
 
 @pytest.mark.parametrize("side", ["antecedent", "consequent"])
 def test_an_unknown_item_gets_near_matches(side):
     rows, asked = [["bread", "butter"]], {"min_confidence": 0.5, side: "buter"}
-    with pytest.raises(tallytree.InputError, match="butter"):
+    with refused(tallytree.InputError, match="butter"):
         tallytree.mine_rules(rows, min_count=1, **asked)
-    with pytest.raises(tallytree.InputError, match="butter"):
+    with refused(tallytree.InputError, match="butter"):
         tallytree.mine(rows, min_count=1).rules(**asked)

@@ -6,16 +6,16 @@ import threading
 
 import pyarrow as pa
 import pytest
+from refusals import refused
 
 from tallytree.errors import InputError, RunError
-from tallytree.output import atomic
 from tallytree.output.atomic import whole_file
 
 
 @pytest.fixture(params=["nameless", "named"])
 def drafts(request, monkeypatch):
     if request.param == "named":
-        monkeypatch.setattr(atomic, "_open_nameless", lambda folder: None)
+        monkeypatch.setattr("tallytree.resources.drafts.open_nameless", lambda folder: None)
 
 
 def write(path, data=b"new", inputs=()):
@@ -41,11 +41,12 @@ def test_an_interruption_leaves_the_earlier_file_and_nothing_else(tmp_path, draf
     assert (os.listdir(tmp_path), out.read_bytes()) == ([name], b"old")
 
 
-@pytest.mark.parametrize("setup", ["", "atomic._open_nameless = lambda folder: None"])
+@pytest.mark.parametrize("setup", ["", "drafts.open_nameless = lambda folder: None"])
 def test_nothing_outlives_a_kill_and_the_next_run(tmp_path, setup):
     script = f"""
 import os
 from tallytree.output import atomic
+from tallytree.resources import drafts
 {setup}
 with atomic.whole_file({str(tmp_path / "killed")!r}) as file:
     file.write(bytes(100_000))
@@ -75,7 +76,7 @@ def test_an_input_is_refused_under_any_name(tmp_path):
     (tmp_path / "soft").symlink_to(source)
     (tmp_path / "hard").hardlink_to(source)
     for name, given in [("in", source), ("soft", source), ("hard", source), ("in", tmp_path)]:
-        with pytest.raises(InputError, match="one of the inputs"):
+        with refused(InputError, match="one of the inputs"):
             write(tmp_path / name, inputs=[given])
     assert source.read_bytes() == b"old"
 
@@ -90,7 +91,7 @@ def test_a_link_is_written_through(tmp_path):
     ("name", "reason"), [("", "is a folder"), ("no/out", "no folder"), ("x" * 300, "too long")]
 )
 def test_unusable_paths_are_refused(tmp_path, name, reason):
-    with pytest.raises(InputError, match=reason):
+    with refused(InputError, match=reason):
         write(tmp_path / name)
 
 

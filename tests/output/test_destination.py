@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from listings import awkward_baskets, itemset_listing, listing_of, rows_of, rule_listing
+from refusals import refused
 
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Rules
@@ -22,8 +23,8 @@ from tallytree.output.destination import FORMATS, Destination
 SHOP = [["bread", "whole milk"], ["bread", "whole milk"], ["bread"], ["tea"]]
 
 
-def written(listing, run, path, **options):
-    Destination(path, **options).write(listing, run)
+def written(listing, budget, path, **options):
+    Destination(path, **options).write(listing, budget)
     return path.read_bytes().decode()
 
 
@@ -49,16 +50,16 @@ def strict_json(text):
         ),
     ],
 )
-def test_the_lines_are_as_documented(run, tmp_path, suffix, itemset, rule):
-    assert itemset in written(itemset_listing(SHOP), run, tmp_path / f"a.{suffix}").splitlines()
-    assert rule in written(rule_listing(SHOP), run, tmp_path / f"a.{suffix}").splitlines()
+def test_the_lines_are_as_documented(budget, tmp_path, suffix, itemset, rule):
+    assert itemset in written(itemset_listing(SHOP), budget, tmp_path / f"a.{suffix}").splitlines()
+    assert rule in written(rule_listing(SHOP), budget, tmp_path / f"a.{suffix}").splitlines()
 
 
 @given(awkward_baskets())
-def test_other_tools_read_back_any_label(run, tmp_path, rows):
+def test_other_tools_read_back_any_label(budget, tmp_path, rows):
     listing = itemset_listing(rows)
     expected = [(items, count, count / len(rows)) for items, count in rows_of(listing)]
-    texts = {name: written(listing, run, tmp_path / f"a.{name}") for name in FORMATS[:3]}
+    texts = {name: written(listing, budget, tmp_path / f"a.{name}") for name in FORMATS[:3]}
     for text in texts.values():
         assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u2028-\u202e]", text)
     assert [tuple(strict_json(line).values()) for line in texts["jsonl"].splitlines()] == expected
@@ -73,82 +74,84 @@ def test_other_tools_read_back_any_label(run, tmp_path, rows):
         [*items, f"({count})"] for items, count, _ in expected
     ]
 
-    Destination(tmp_path / "a.parquet").write(listing, run)
+    Destination(tmp_path / "a.parquet").write(listing, budget)
     assert [
         tuple(r.values()) for r in pq.read_table(tmp_path / "a.parquet").to_pylist()
     ] == expected
 
 
-def test_infinite_measures_leave_json_valid(run, tmp_path):
+def test_infinite_measures_leave_json_valid(budget, tmp_path):
     listing = rule_listing(SHOP, ("confidence", "conviction"), min_confidence=1)
-    assert strict_json(written(listing, run, tmp_path / "a.jsonl"))["conviction"] is None
-    assert float(written(listing, run, tmp_path / "a.csv").split(",")[-1]) == math.inf
+    assert strict_json(written(listing, budget, tmp_path / "a.jsonl"))["conviction"] is None
+    assert float(written(listing, budget, tmp_path / "a.csv").split(",")[-1]) == math.inf
 
 
 @pytest.mark.parametrize("labels", [[7, 10], [0.5, 2.0], [False, True]])
-def test_typed_labels_keep_their_type(run, tmp_path, labels):
+def test_typed_labels_keep_their_type(budget, tmp_path, labels):
     listing = itemset_listing([labels])
-    line = written(listing, run, tmp_path / "a.jsonl").splitlines()[-1]
-    Destination(tmp_path / "a.parquet").write(listing, run)
+    line = written(listing, budget, tmp_path / "a.jsonl").splitlines()[-1]
+    Destination(tmp_path / "a.parquet").write(listing, budget)
     for items in (json.loads(line)["items"], pq.read_table(tmp_path / "a.parquet")[0][-1].as_py()):
         assert repr(sorted(items)) == repr(labels)
 
 
-def test_a_number_and_its_text_stay_apart(run, tmp_path):
+def test_a_number_and_its_text_stay_apart(budget, tmp_path):
     listing = itemset_listing([[7], ["7"]])
-    assert set(written(listing, run, tmp_path / "a.txt").splitlines()) == {"7 (1)", '"7" (1)'}
-    Destination(tmp_path / "a.parquet").write(listing, run)
+    assert set(written(listing, budget, tmp_path / "a.txt").splitlines()) == {"7 (1)", '"7" (1)'}
+    Destination(tmp_path / "a.parquet").write(listing, budget)
     assert sorted(pq.read_table(tmp_path / "a.parquet")[0].to_pylist()) == [["'7'"], ["7"]]
 
 
-def test_many_pieces_long_labels_and_large_counts(run, tmp_path):
+def test_many_pieces_long_labels_and_large_counts(budget, tmp_path):
     names = ["a" * 1_500_000, *(f"b{'x' * (i % 40)}{i}" for i in range(100_000))]
     size = len(names)
     counts = (2**62 >> np.arange(size) % 63).astype(np.int64)
     block = Itemsets(np.arange(size + 1), np.arange(size, dtype=np.uint32), counts)
     listing = listing_of(block, Labels.of(names), 2**62, step=30_000)
     expected = [f"{name} ({count})" for name, count in zip(names, counts, strict=True)]
-    assert written(listing, run, tmp_path / "a.txt").splitlines() == expected
-    last = [line.split(",")[-1] for line in written(listing, run, tmp_path / "a.csv").splitlines()]
+    assert written(listing, budget, tmp_path / "a.txt").splitlines() == expected
+    last = [
+        line.split(",")[-1] for line in written(listing, budget, tmp_path / "a.csv").splitlines()
+    ]
     assert list(map(float, last[1:])) == (counts / 2**62).tolist()
 
 
-def test_no_results_make_a_valid_empty_file(run, tmp_path):
+def test_no_results_make_a_valid_empty_file(budget, tmp_path):
     listing = rule_listing([["a"]])
-    assert written(listing, run, tmp_path / "a.jsonl", sort="lift") == ""
-    assert written(listing, run, tmp_path / "a.csv").count("\n") == 1
-    Destination(tmp_path / "a.parquet").write(listing, run)
+    assert written(listing, budget, tmp_path / "a.jsonl", sort="lift") == ""
+    assert written(listing, budget, tmp_path / "a.csv").count("\n") == 1
+    Destination(tmp_path / "a.parquet").write(listing, budget)
     assert pq.read_table(tmp_path / "a.parquet").shape == (0, 7)
 
 
-def test_the_name_or_the_option_picks_the_format(run, tmp_path, capfd):
+def test_the_name_or_the_option_picks_the_format(budget, tmp_path, capfd):
     listing = itemset_listing([["a"]])
-    Destination(tmp_path / "A.CSV.GZ").write(listing, run)
+    Destination(tmp_path / "A.CSV.GZ").write(listing, budget)
     assert gzip.decompress((tmp_path / "A.CSV.GZ").read_bytes()).startswith(b"items,")
-    assert written(listing, run, tmp_path / "a.out", format="SPMF") == "a #SUP: 1\n"
-    Destination(None).write(listing, run)
+    assert written(listing, budget, tmp_path / "a.out", format="SPMF") == "a #SUP: 1\n"
+    Destination(None).write(listing, budget)
     assert capfd.readouterr().out == "a (1)\n"
 
 
-def test_bad_options_are_refused_before_any_work(run, tmp_path):
+def test_bad_options_are_refused_before_any_work(budget, tmp_path):
     for name in ("a.xlsx", "a", "csv", "a.gz"):
-        with pytest.raises(InputError, match="--format"):
+        with refused(InputError, match="--format"):
             Destination(tmp_path / name)
-    with pytest.raises(InputError, match="not one of"):
+    with refused(InputError, match="not one of"):
         Destination(None, "xml")
-    with pytest.raises(InputError, match="items, length, count, support"):
-        Destination(None, sort="lift").prepare(run, Itemsets, ())
-    Destination(None, sort=" Lift").prepare(run, Rules, ())
+    with refused(InputError, match="items, length, count, support"):
+        Destination(None, sort="lift").prepare(budget, Itemsets, ())
+    Destination(None, sort=" Lift").prepare(budget, Rules, ())
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.csv.gz", "a.parquet"])
-def test_output_that_cannot_fit_the_disk_is_refused_first(run, tmp_path, name):
+def test_output_that_cannot_fit_the_disk_is_refused_first(budget, tmp_path, name):
     listing = replace(itemset_listing(SHOP), sizes={40: 2**70}, blocks=None)
-    with pytest.raises(LimitError, match="--max-len"):
-        Destination(tmp_path / name).write(listing, run)
+    with refused(LimitError, match="--max-len"):
+        Destination(tmp_path / name).write(listing, budget)
 
 
-def test_a_failure_halfway_keeps_the_earlier_file(run, tmp_path):
+def test_a_failure_halfway_keeps_the_earlier_file(budget, tmp_path):
     listing = itemset_listing(SHOP)
 
     def failing(size):
@@ -159,7 +162,7 @@ def test_a_failure_halfway_keeps_the_earlier_file(run, tmp_path):
     for name in FORMATS:
         (path := folder / f"a.{name}").write_text("old")
         with pytest.raises(KeyboardInterrupt):
-            Destination(path).write(replace(listing, blocks=failing), run)
+            Destination(path).write(replace(listing, blocks=failing), budget)
         assert path.read_text() == "old"
     assert len(os.listdir(folder)) == len(FORMATS)
 
@@ -177,15 +180,15 @@ from tallytree.blocks.results import Itemsets
 from tallytree.errors import BudgetError
 from tallytree.options import Resources
 from tallytree.output.destination import Destination
-from tallytree.resources.run import Run
+from tallytree.engine.run import Run
 
 def prepare(memory):
     with Run(Resources(memory=memory), whole_process=True) as run:
-        Destination("a.parquet").prepare(run, Itemsets)
+        Destination("a.parquet").prepare(run.budget, Itemsets)
 try:
     prepare("64M")
 except BudgetError as error:
     print("pyarrow" in sys.modules)
-    prepare(re.search(r"(\\d+M) or more", str(error))[1])
+    prepare(re.search(r"(\\d+M) or more", error.message)[1])
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"False\n"

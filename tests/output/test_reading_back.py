@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from listings import awkward_baskets, itemset_listing, rows_of, rule_listing
+from refusals import refused
 
 from tallytree.blocks.results import Rules
 from tallytree.errors import BudgetError, InputError
@@ -20,11 +21,11 @@ def whole(listing):
 
 @pytest.mark.parametrize("suffix", FORMATS)
 @given(rows=awkward_baskets(), compression=st.sampled_from(["", ".gz", ".zst"]))
-def test_rules_come_back_as_they_were(run, tmp_path, monkeypatch, suffix, rows, compression):
+def test_rules_come_back_as_they_were(budget, tmp_path, monkeypatch, suffix, rows, compression):
     monkeypatch.setattr(reading_back, "BATCH_ITEMS", 100)
     listing, path = rule_listing(rows, MEASURES), tmp_path / f"rules.{suffix}{compression}"
-    Destination(path).write(listing, run)
-    back = read_rules(path, run)
+    Destination(path).write(listing, budget)
+    back = read_rules(path, budget)
     assert (rows_of(back), back.sizes) == (rows_of(listing), listing.sizes)
     assert np.array_equal(whole(back).antecedent.counts, whole(listing).antecedent.counts)
     if suffix in ("txt", "spmf"):
@@ -35,48 +36,48 @@ def test_rules_come_back_as_they_were(run, tmp_path, monkeypatch, suffix, rows, 
 
 
 @pytest.mark.parametrize("suffix", ["jsonl", "csv", "parquet"])
-def test_numbers_come_back_as_numbers(run, tmp_path, suffix):
+def test_numbers_come_back_as_numbers(budget, tmp_path, suffix):
     listing = rule_listing([[7, 10, 200]])
-    Destination(tmp_path / f"a.{suffix}").write(listing, run)
-    assert rows_of(read_rules(tmp_path / f"a.{suffix}", run)) == rows_of(listing)
+    Destination(tmp_path / f"a.{suffix}").write(listing, budget)
+    assert rows_of(read_rules(tmp_path / f"a.{suffix}", budget)) == rows_of(listing)
 
 
 @pytest.mark.parametrize("suffix", ["txt", "jsonl", "csv"])
-def test_a_file_saved_again_on_windows_reads_the_same(run, tmp_path, suffix):
+def test_a_file_saved_again_on_windows_reads_the_same(budget, tmp_path, suffix):
     listing, path = rule_listing(SHOP), tmp_path / f"a.{suffix}"
-    Destination(path).write(listing, run)
+    Destination(path).write(listing, budget)
     path.write_text(path.read_text() + "\n\n", "utf-8-sig", newline="\r\n")
-    assert rows_of(read_rules(path, run)) == rows_of(listing)
+    assert rows_of(read_rules(path, budget)) == rows_of(listing)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-def test_itemsets_and_missing_files_are_refused(run, tmp_path, suffix):
-    with pytest.raises(InputError, match="No such file"):
-        read_rules(path := tmp_path / f"a.{suffix}", run)
-    Destination(path).write(itemset_listing(SHOP), run)
-    with pytest.raises(InputError, match=r"(line|row) 1: .*tallytree rules"):
-        read_rules(path, run)
+def test_itemsets_and_missing_files_are_refused(budget, tmp_path, suffix):
+    with refused(InputError, match="No such file"):
+        read_rules(path := tmp_path / f"a.{suffix}", budget)
+    Destination(path).write(itemset_listing(SHOP), budget)
+    with refused(InputError, match=r"(line|row) 1: .*tallytree rules"):
+        read_rules(path, budget)
 
 
 @pytest.mark.parametrize("suffix", ["txt", "jsonl", "csv", "parquet", "txt.gz", "txt.zst"])
-def test_a_cut_file_is_refused(run, tmp_path, suffix):
-    Destination(path := tmp_path / f"a.{suffix}").write(rule_listing(SHOP), run)
+def test_a_cut_file_is_refused(budget, tmp_path, suffix):
+    Destination(path := tmp_path / f"a.{suffix}").write(rule_listing(SHOP), budget)
     path.write_bytes(path.read_bytes()[: -30 if suffix == "csv" else -5])
-    with pytest.raises(InputError, match="Cannot read|truncated"):
-        read_rules(path, run)
+    with refused(InputError, match="Cannot read|truncated"):
+        read_rules(path, budget)
 
 
 @pytest.mark.parametrize(
     "line",
     ["a => b (0, 0.5)", "a => b (1, 80)", "a => b (1, x)", "=> b (1, 1)", "a => => b (1, 1)"],
 )
-def test_a_bad_line_is_named(run, tmp_path, line):
+def test_a_bad_line_is_named(budget, tmp_path, line):
     (path := tmp_path / "a.txt").write_text(f"a => b (1, 0.5)\n\n{line}\n")
-    with pytest.raises(InputError, match="line 3"):
-        read_rules(path, run)
+    with refused(InputError, match="line 3"):
+        read_rules(path, budget)
 
 
-def test_a_line_too_long_for_the_budget_names_one_that_would_do(run, tmp_path):
+def test_a_line_too_long_for_the_budget_names_one_that_would_do(budget, tmp_path):
     (path := tmp_path / "a.txt").write_text("a " * 3_000_000 + "=> b (1, 0.5)\n")
-    with pytest.raises(BudgetError, match="line 1. Pass --memory"):
-        read_rules(path, run)
+    with refused(BudgetError, match="line 1. Pass --memory"):
+        read_rules(path, budget)

@@ -53,7 +53,8 @@ VISIT = """<script>(async () => {
 
 def rules_of(rows, run):
     listing = rule_listing(rows)
-    rules = AssociationRules(listing, run, {"read_as": f"Read {SCRIPT} as baskets"})
+    rules = AssociationRules(listing, run)
+    rules.stats["read_as"] = f"Read {SCRIPT} as baskets"
     rules.item_counts = np.array([sum(x in row for row in rows) for x in listing.labels.values()])
     return rules
 

@@ -5,8 +5,8 @@ from listings import awkward_baskets, itemset_listing, rule_listing
 from tallytree.output.terminal import print_table
 
 
-def test_the_table_shows_the_best_rows_and_counts_the_rest(run, capsys):
-    print_table(itemset_listing([["jam", "tea, green"], ["jam"], ["茶"]]), run, rows=3)
+def test_the_table_shows_the_best_rows_and_counts_the_rest(budget, capsys):
+    print_table(itemset_listing([["jam", "tea, green"], ["jam"], ["茶"]]), budget, rows=3)
     assert capsys.readouterr().out.splitlines() == [
         "4 itemsets in 3 transactions; the first 3 by count",
         "",
@@ -21,19 +21,21 @@ def test_the_table_shows_the_best_rows_and_counts_the_rest(run, capsys):
 
 
 @given(awkward_baskets(), st.integers(30, 120))
-def test_lines_fit_the_width_and_hold_no_control_character(run, capsys, monkeypatch, rows, width):
+def test_lines_fit_the_width_and_hold_no_control_character(
+    budget, capsys, monkeypatch, rows, width
+):
     monkeypatch.setenv("COLUMNS", str(width))
-    print_table(rule_listing(rows), run)
+    print_table(rule_listing(rows), budget)
     lines = capsys.readouterr().out.split("\n")
     assert all(len(line) <= width and line.isprintable() for line in lines)
 
 
-def test_a_narrow_table_wraps_its_sides_and_keeps_the_sort_column(run, capsys, monkeypatch):
+def test_a_narrow_table_wraps_its_sides_and_keeps_the_sort_column(budget, capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "34")
-    print_table(itemset_listing([["frozen vegetables", "whipped cream"]]), run, "support")
+    print_table(itemset_listing([["frozen vegetables", "whipped cream"]]), budget, "support")
     assert capsys.readouterr().out.splitlines()[7:9] == [
         "frozen vegetables,      1   1.0000",
         "  whipped cream",
     ]
-    print_table(rule_listing([["frozen vegetables", "whipped cream"]]), run, "jaccard")
+    print_table(rule_listing([["frozen vegetables", "whipped cream"]]), budget, "jaccard")
     assert capsys.readouterr().out.splitlines()[3].split()[2:] == ["jaccard"]

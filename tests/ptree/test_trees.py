@@ -4,20 +4,22 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mining import forced
 from oracle import brute_force
 
 from tallytree import RunError
-from tallytree.api.searching import open_site
 from tallytree.blocks.files import BlockFile
 from tallytree.blocks.results import Itemsets
+from tallytree.engine.searching import mining_limits
+from tallytree.options import Resources
 from tallytree.ptree.drawing import partial_supports
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.nodes import PADDING, count_nodes
+from tallytree.ptree.partition_store import FilePartitions, LmdbPartitions
 from tallytree.ptree.partitions import Wave, cut_partitions
 from tallytree.ptree.sorting import write_tree
-from tallytree.store.shelf import FileShelf, LmdbShelf
-from tallytree.ttree.growth import Stem, grow_forest, grow_partition
-from tallytree.ttree.harvest import Goal
+from tallytree.ttree.growth import ForestSearch, Prefix, Task, grow_partition
+from tallytree.ttree.query import Query, Standing
 from tallytree.ttree.search import STRATEGIES
 
 WIDTH = 5
@@ -39,10 +41,10 @@ def forest_of(rows, folder, weight=1, copies=1):
     return Forest(Trees(refs, WIDTH), names, supports, WIDTH, len(rows) * weight * copies)
 
 
-def listed(harvest, goal):
+def listed(found, query):
     return {
         frozenset(block.items[start:end].tolist()): int(count)
-        for block in harvest.itemsets(goal, 4096)
+        for block in found.itemsets(query, 4096)
         for start, end, count in zip(block.offsets, block.offsets[1:], block.counts, strict=False)
     }
 
@@ -75,21 +77,22 @@ def test_a_partial_support_counts_the_rows_that_start_with_the_node(rows):
         assert support == sum(row[: len(prefix)] == prefix for row in rows)
 
 
-def shelved(forest, shelf, site):
+def stored_wave(forest, store, limits):
     wave = Wave(np.array([0, 3, 4, 5]), np.ones(WIDTH, bool), False, None)
-    return cut_partitions(forest.trees, wave, shelf, site, lambda part: None, 1)
+    return cut_partitions(forest.trees, wave, store, limits, lambda part: None, 1)
 
 
-def mine_alone(partition, forest, site, folder):
-    goal, stem = Goal(folder, 1), Stem(NO_PATH, forest.names, forest.supports)
-    return listed(grow_partition(partition, np.ones(1, bool), stem, goal, site)[1], goal)
+def mine_alone(partition, forest, limits):
+    query, prefix = Query(1), Prefix(NO_PATH, forest.label_ids, forest.supports)
+    task = Task(prefix, query, Standing(1), limits)
+    return listed(grow_partition(partition, np.ones(1, bool), task)[1], query)
 
 
-def test_a_partition_is_mined_with_the_others_deleted(run, tmp_path):
+def test_a_partition_is_mined_with_the_others_deleted(budget, tmp_path):
     forest = forest_of(ROWS, tmp_path)
-    with open_site(forest, 0, run) as site:
-        shelf = LmdbShelf(tmp_path, 1)
-        partition = shelved(forest, shelf, site)
+    with mining_limits(forest, Resources(), budget) as limits:
+        store = LmdbPartitions(tmp_path, 1)
+        partition = stored_wave(forest, store, limits)
         own = {key.to_bytes(8) for ref in partition(1).refs for key in ref.keys}
         with partition(1).refs[0].environment._lmdb.begin(write=True) as transaction:
             others = [key for key in transaction.cursor().iternext(values=False) if key not in own]
@@ -99,34 +102,33 @@ def test_a_partition_is_mined_with_the_others_deleted(run, tmp_path):
         expected = {
             items: count for items, count in brute_force(ROWS, 1).items() if max(items) == 3
         }
-        assert mine_alone(partition(1), forest, site, tmp_path) == expected
+        assert mine_alone(partition(1), forest, limits) == expected
         with pytest.raises(RunError, match="damaged"):
-            mine_alone(partition(2), forest, site, tmp_path)
+            mine_alone(partition(2), forest, limits)
 
 
-@pytest.mark.parametrize("open_shelf", [lambda folder: LmdbShelf(folder, 1), FileShelf])
+@pytest.mark.parametrize(
+    "open_partition_store", [lambda folder: LmdbPartitions(folder, 1), FilePartitions]
+)
 @pytest.mark.parametrize(
     "harm", [lambda data: data[: len(data) // 2], lambda data: data.replace(b"<u2", b"<u1")]
 )
-def test_a_damaged_partition_is_reported(run, tmp_path, open_shelf, harm):
-    forest, folder = forest_of(ROWS, tmp_path), run.scratch.subfolder("wave")
-    with open_site(forest, 0, run) as site:
-        partition = shelved(forest, open_shelf(folder), site)
+def test_a_damaged_partition_is_reported(budget, tmp_path, open_partition_store, harm):
+    forest, folder = forest_of(ROWS, tmp_path), budget.scratch.subfolder("wave")
+    with mining_limits(forest, Resources(), budget) as limits:
+        partition = stored_wave(forest, open_partition_store(folder), limits)
         for path in folder.iterdir():
             path.write_bytes(harm(path.read_bytes()))
         with pytest.raises(RunError, match="damaged"):
-            mine_alone(partition(2), forest, site, tmp_path)
+            mine_alone(partition(2), forest, limits)
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
-def test_supports_above_32_bits(run, tmp_path, strategy):
+def test_supports_above_32_bits(budget, tmp_path, strategy):
     weight, copies = 2**28 + 1, 40
-    forest, goal = (
-        forest_of(ROWS, tmp_path, weight, copies),
-        Goal(tmp_path, 2 * weight * copies, strategy=strategy),
-    )
-    with open_site(forest, 0, run) as site:
-        found = listed(grow_forest(forest, NO_PATH, goal, site), goal)
+    forest, query = forest_of(ROWS, tmp_path, weight, copies), Query(2 * weight * copies)
+    with mining_limits(forest, Resources(), budget) as limits, forced(strategy):
+        found = listed(ForestSearch(forest, NO_PATH, query, limits).run(), query)
     assert found == {
         items: count * weight * copies for items, count in brute_force(ROWS, 2).items()
     }

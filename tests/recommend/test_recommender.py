@@ -8,19 +8,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from listings import rule_listing
 from oracle import baskets, brute_force, brute_force_rules
+from refusals import refused
 
 from tallytree.api.association import AssociationRules
 from tallytree.cli.recommend import command
+from tallytree.engine.run import Run
 from tallytree.errors import InputError
 from tallytree.recommend import Recommender, UnknownItemWarning, shards
-from tallytree.resources.run import Run
+from tallytree.resources.sizes import Sizes
 
 SHOP = [["bread", "milk"], ["bread", "milk", "eggs"], ["bread", "jam"], ["milk", "eggs"], ["tea"]]
 quiet = pytest.mark.filterwarnings("ignore::tallytree.recommend.UnknownItemWarning")
 
 
 def rules_of(rows, min_confidence=0):
-    return AssociationRules(rule_listing(rows, min_confidence=min_confidence), Run(), {})
+    return AssociationRules(rule_listing(rows, min_confidence=min_confidence), Run())
 
 
 def check_against_a_scan(found, rows, basket, top, by, min_confidence):
@@ -55,7 +57,7 @@ def test_recommendations_equal_a_scan(rows, asked, top, by, least, cramped):
     with pytest.MonkeyPatch.context() as patch:
         if cramped:  # shards of a few rules, most of them on disk
             patch.setattr(shards, "MAKING", 10**4)
-            patch.setattr(shards, "RESIDENT_SHARE", 10**4)
+            patch.setattr(Sizes, "resident_shards", 0)
         recommender = Recommender(rules_of(rows, least), by, memory="64M")
     many = list(recommender.recommend_many([*asked, []], top))
     assert many == [recommender.recommend(basket, top) for basket in [*asked, []]]
@@ -108,14 +110,14 @@ def test_labels_are_read_as_they_are_when_mining(tmp_path):
 
 def test_what_cannot_work_is_refused(tmp_path):
     (rules := rules_of(SHOP)).write(tmp_path / "rules.txt")
-    with pytest.raises(InputError, match="only a count and a confidence"):
+    with refused(InputError, match="only a count and a confidence"):
         Recommender(tmp_path / "rules.txt", "lift")
-    with pytest.raises(InputError, match="path of a rules file"):
+    with refused(InputError, match="path of a rules file"):
         Recommender(SHOP)
-    with pytest.raises(InputError, match="--top"):
+    with refused(InputError, match="--top"):
         rules.recommend(["bread"], 0)
     rules.close()
-    with pytest.raises(InputError, match="closed"):
+    with refused(InputError, match="closed"):
         rules.recommend(["bread"])
 
 

@@ -45,7 +45,7 @@ def test_every_stage_runs_on_the_workers_and_may_run_twice(client, quest_file, t
     with mock.patch.object(client, "submit", twice):
         tallytree.load(quest_file, tmp_path / "store", client=client)
         assert mined(tmp_path / "store", 400, client=client) == mined(quest_file, 400)
-    assert tasks >= {"parse_range", "build_segments", "cut_and_shelve", "grow_partition"}
+    assert tasks >= {"parse_range", "sort_chunk", "cut_and_shelve", "grow_partition"}
 
 
 def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):

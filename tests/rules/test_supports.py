@@ -24,34 +24,34 @@ def replies(source, asked):
 
 
 @given(baskets(range(8)), batches, st.sampled_from([1, 2**33 + 1]), st.sampled_from([4000, 10**7]))
-def test_an_index_gives_the_listed_counts_and_0_for_the_rest(run, rows, asked, weight, free):
+def test_an_index_gives_the_listed_counts_and_0_for_the_rest(budget, rows, asked, weight, free):
     counts = {s: n * weight for s, n in brute_force(rows, 2).items()}
-    with run.budget.reserve(run.budget.free - free, "the test"):
-        found = replies(IndexedSupports(listing_of(counts, len(rows)), run), asked)
-        assert run.budget.free == free
+    with budget.reserve(budget.free - free, "the test"):
+        found = replies(IndexedSupports(listing_of(counts, len(rows)), budget), asked)
+        assert budget.free == free
     assert found == [[counts.get(s, 0) for s in sets] for sets in asked]
-    assert run.scratch.used() == 0
+    assert budget.scratch.used() == 0
 
 
 @given(baskets(range(8)), batches, st.sampled_from([1, 2**33 + 1]), st.sampled_from([9000, 10**7]))
-def test_counting_gives_the_true_counts(run, rows, asked, weight, free):
+def test_counting_gives_the_true_counts(budget, rows, asked, weight, free):
     counts = brute_force(rows, 1)
-    with run.budget.reserve(run.budget.free - free, "the test"):
-        found = replies(CountedSupports(segments_of(rows, weight=weight), run), asked)
+    with budget.reserve(budget.free - free, "the test"):
+        found = replies(CountedSupports(segments_of(rows, weight=weight), budget), asked)
     assert found == [[weight * counts.get(s, 0) for s in sets] for sets in asked]
 
 
-def test_a_join_divides_again_and_works_in_windows(run, monkeypatch):
+def test_a_join_divides_again_and_works_in_windows(budget, monkeypatch):
     monkeypatch.setattr(join, "MOST_PARTS", 3)
     monkeypatch.setattr(supports, "LEAST_WINDOW_BYTES", 1)
     draw = random.Random(1)
     sets = list({frozenset(draw.sample(range(40), draw.randint(1, 6))) for _ in range(4000)})
     counts = {s: n + 1 for n, s in enumerate(sets[:2000])}
     asked = [draw.sample(sets, 300) for _ in range(20)]
-    with run.budget.reserve(run.budget.free - 20_000, "the test"):
-        found = replies(IndexedSupports(listing_of(counts, 9999), run), asked)
+    with budget.reserve(budget.free - 20_000, "the test"):
+        found = replies(IndexedSupports(listing_of(counts, 9999), budget), asked)
     assert found == [[counts.get(s, 0) for s in batch] for batch in asked]
-    assert run.scratch.peak > 0
+    assert budget.scratch.peak > 0
 
 
 @pytest.mark.parametrize("size", [100, 3000, 10**6])
@@ -70,5 +70,7 @@ def test_tiles_hold_whatever_the_rows_are_like(size):
     ]
 
 
-def test_no_rows_give_counts_of_0(run):
-    assert count_each(CountedSupports(segments_of([]), run), block_of([({1}, 0)])).tolist() == [0]
+def test_no_rows_give_counts_of_0(budget):
+    assert count_each(CountedSupports(segments_of([]), budget), block_of([({1}, 0)])).tolist() == [
+        0
+    ]

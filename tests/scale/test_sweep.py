@@ -2,6 +2,7 @@ import csv
 from collections import Counter
 
 import pytest
+from refusals import refused
 
 from tallytree.cli.scale import command
 from tallytree.errors import InputError, RunError
@@ -71,13 +72,13 @@ def test_order_lines_are_sampled_as_whole_orders(scale, tmp_path):
     orders.write_text("id,item\n" + "".join(f"{n},{item}\n" for item in "ab" for n in range(50)))
     words = "--id id --item item --min-support 100% --rows 10,50 --memory 64M"
     assert [record["results"] for record in scale(words, orders)] == ["3", "3"]
-    with pytest.raises(InputError, match="beyond the 50 transactions"):
+    with refused(InputError, match="beyond the 50 transactions"):
         scale(words, orders, "--rows", 51)
 
 
-def test_a_sample_keeps_rows_and_labels(run):
+def test_a_sample_keeps_rows_and_labels(budget):
     rows = [[f"n{number}", 'say "a, b"'] for number in range(1000)]
-    spool = read_source(rows, Reading(), run)
+    spool = read_source(rows, Reading(), budget)
     small, large = (
         Counter(
             map(frozenset, csv.reader(b"".join(sample_text(spool, n, 0)).decode().splitlines()))
@@ -111,7 +112,7 @@ def test_a_changed_file_is_measured_again(scale, endings, tmp_path):
     ],
 )
 def test_refusals_come_before_any_file_is_made(scale, tmp_path, words, message):
-    with pytest.raises(InputError, match=message):
+    with refused(InputError, match=message):
         scale(words)
     assert not (tmp_path / "out").exists()
 
@@ -119,7 +120,7 @@ def test_refusals_come_before_any_file_is_made(scale, tmp_path, words, message):
 def test_another_table_is_never_overwritten(scale, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out" / "results.csv").write_text("mine\n")
-    with pytest.raises(InputError, match="not the table of a sweep"):
+    with refused(InputError, match="not the table of a sweep"):
         scale("--fresh")
     assert (tmp_path / "out" / "results.csv").read_text() == "mine\n"
 

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 from shop import LINES, ROWS, as_csv, counted, read
 
 from tallytree import BudgetError, InputError
@@ -51,14 +52,14 @@ def test_every_member_counts(save, tmp_path, name):
 def test_damage_in_a_later_member_is_not_the_end(save, compress):
     member = compress(TEXT)
     for later in (b"x" + member[1:], member[:2], member[:-1]):
-        with pytest.raises(InputError, match="damaged or truncated"):
+        with refused(InputError, match="damaged or truncated"):
             read(save(member + later))
 
 
 def test_a_later_member_keeps_the_budget(save):
-    with pytest.raises(BudgetError, match="decompressing") as refusal:
+    with refused(BudgetError, match="decompressing") as refusal:
         read(path := save(TWICE["zstd that grows"]), memory="64M")
-    assert read(path, memory=str(refusal.value).split()[-3]) == counted(ROWS * 2)
+    assert read(path, memory=refusal.value.message.split()[-3]) == counted(ROWS * 2)
 
 
 @pytest.mark.parametrize("sep", ["::", " | ", "§", "<>"])
@@ -74,10 +75,10 @@ def test_separators_of_several_bytes(save, small_blocks, sep):
 def test_an_unused_column_need_not_be_text(save):
     text = as_csv([("order", "item", "née"), *((*line, "caf\xe9\0") for line in LINES)])
     assert read(save(text.encode("cp1252"))) == counted(ROWS)
-    with pytest.raises(InputError, match="line 2: .*binary"):
+    with refused(InputError, match="line 2: .*binary"):
         read(save(text.encode("cp1252")), id=1, item=3, header=True)
     assert read(save(text.encode().replace(b"caf", b"\x81")), encoding="cp1252") == counted(ROWS)
-    with pytest.raises(InputError, match="line 1: .*--encoding"):
+    with refused(InputError, match="line 1: .*--encoding"):
         read(save("née,b\n1,0\n".encode("cp1252")))
     records = b'{"order": 1, "item": "a", "note": "\xe9"}\n'
     assert read(save(records)) == counted(["a"])
@@ -125,9 +126,9 @@ def test_ids_of_any_type_and_unused_columns_of_any_type(tmp_path, name):
 
 def test_faults_in_a_table_name_the_row(tmp_path):
     pq.write_table(pa.table({"a": ["x", None], "b": [1, 1], "c": ["t", "u"]}), tmp_path / "a")
-    with pytest.raises(InputError, match="row 2: .*'a' is empty"):
+    with refused(InputError, match="row 2: .*'a' is empty"):
         read(tmp_path / "a", id=["a", "b"], item="c")
-    with pytest.raises(InputError, match="different orders share one"):
+    with refused(InputError, match="different orders share one"):
         read(pa.table({"order": [1e17, 2e17], "item": ["a", "b"]}))
 
 
@@ -152,7 +153,7 @@ def test_folder_names_are_columns(tmp_path, save, suffix):
 )
 def test_tables_with_a_history_are_refused(tmp_path, save, mark, kind):
     save(TEXT), save("{}", mark)
-    with pytest.raises(InputError, match=kind):
+    with refused(InputError, match=kind):
         read(tmp_path)
 
 
@@ -192,7 +193,7 @@ def test_arff_rows_are_dense_or_sparse_one_by_one(save, small_blocks, rows, sep,
     ],
 )
 def test_faulty_arff_rows_are_refused(save, row, cause):
-    with pytest.raises(InputError, match=f"line 7: {cause}"):
+    with refused(InputError, match=f"line 7: {cause}"):
         read(save(f"{HEAD}1,red,0\n{row}\n"))
 
 
@@ -221,7 +222,7 @@ def test_a_sheet_is_read_whatever_size_it_states(tmp_path):
         return re.sub(b'<dimension ref="[^"]*"', b'<dimension ref="A1"', xml)
 
     assert read(workbook(tmp_path / "a.xlsx", [[], *ROWS], understate)) == counted(ROWS)
-    with pytest.raises(InputError, match="--sheet"):
+    with refused(InputError, match="--sheet"):
         read(workbook(tmp_path / "a.xlsx", [[], *ROWS], understate, other=["notes"]))
 
 
@@ -236,10 +237,10 @@ def test_escapes_errors_merged_cells_and_formulas(tmp_path):
     ]
     path = workbook(tmp_path / "a.xlsx", rows, merge="A2:A3")
     assert read(path) == counted([["tea", "a_x000D_"], ["tea"]])
-    with pytest.raises(InputError, match=r"line \d: a formula has no saved value"):
+    with refused(InputError, match=r"line \d: a formula has no saved value"):
         read(path, id="order", item="total")
     placeholder = workbook(
         path, rows, lambda xml: xml.replace(b"<v />", b"<v>0</v>").replace(b"<v></v>", b"<v>0</v>")
     )
-    with pytest.raises(InputError, match="a formula has no saved value"):
+    with refused(InputError, match="a formula has no saved value"):
         read(placeholder, quantity="total")

@@ -8,6 +8,7 @@ import shlex
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 from shop import FLAGS, ITEMS, LINES, ROWS, as_csv, counted, read
 
 import tallytree
@@ -243,14 +244,14 @@ def advice_in(message, given):
 def test_without_a_sign_all_advice_works_and_some_is_right(save, name):
     text, given, rows = DOUBTFUL[name]
     path = save(text, "input.txt")
-    with pytest.raises(InputError, match=r"input.txt, line \d+: ") as refusal:
+    with refused(InputError, match=r"input.txt, line \d+: ") as refusal:
         read(path, **given)
     results = []
-    for options, shown in advice_in(str(refusal.value), given):
+    for options, shown in advice_in(refusal.value.message, given):
         with tallytree.mine(path, min_count=1, max_len=1, **options) as found:
             assert shown and all(found.count(row) for row in shown), options
         results.append(read(path, **options))
-    assert counted(rows) in results, str(refusal.value)
+    assert counted(rows) in results, refusal.value.message
 
 
 FOREIGN = [
@@ -276,7 +277,7 @@ FOREIGN = [
 
 @pytest.mark.parametrize(("text", "options", "cause"), FOREIGN, ids=[case[2] for case in FOREIGN])
 def test_what_no_option_reads_is_refused_with_its_cause(save, text, options, cause):
-    with pytest.raises(InputError, match=cause):
+    with refused(InputError, match=cause):
         read(save(text, "input.txt"), **options)
 
 
@@ -291,7 +292,7 @@ def test_the_advice_of_single_messages_is_right(save):
     returns = save("order,item,Quantity\n1,a,1\n1,b,-1\n")
     assert read(returns, no_quantity=True) == read(returns, quantity=False) == counted(["ab"])
     ragged = save(as_csv([["TID", "Item"], *keyed(PLAIN)]))
-    with pytest.raises(InputError, match="pass only --layout baskets --id 1 --header"):
+    with refused(InputError, match="pass only --layout baskets --id 1 --header"):
         read(ragged)
     assert read(ragged, layout="baskets", id=1, header=True) == counted(PLAIN)
 

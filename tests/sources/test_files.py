@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mining import mined
 from mlxtend.frequent_patterns import fpgrowth
+from refusals import refused
 from shop import FLAGS, ITEMS, LINES, ROWS, as_csv, counted, read
 
 import tallytree
@@ -132,7 +133,7 @@ def test_workbooks_and_zstd(tmp_path, table):
     assert read(tmp_path / "book.xlsx") == read(tmp_path / "rows.csv.zst") == counted(ROWS)
     book["Notes"].append(["checked"])
     book.save(tmp_path / "book.xlsx")
-    with pytest.raises(InputError, match="'Sheet', 'Notes'.*--sheet"):
+    with refused(InputError, match="'Sheet', 'Notes'.*--sheet"):
         read(tmp_path / "book.xlsx")
     assert read(tmp_path / "book.xlsx", sheet="sheet") == counted(ROWS)
 
@@ -210,7 +211,7 @@ REFUSALS = [
     ("text", "options", "message"), REFUSALS, ids=[case[2] for case in REFUSALS]
 )
 def test_unclear_and_faulty_files_are_refused_with_the_cause(save, text, options, message):
-    with pytest.raises(InputError, match=message):
+    with refused(InputError, match=message):
         read(save(text), **options)
 
 
@@ -219,7 +220,7 @@ def test_any_text_is_read_or_refused(save, text, layout):
     try:
         assert read(save(text), layout=layout)[0] > 0
     except InputError as refusal:
-        assert "input.csv" in str(refusal)
+        assert "input.csv" in refusal.message
 
 
 def reshaped(path):

@@ -7,6 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from refusals import refused
 from scipy import sparse
 from shop import FLAGS, ITEMS, LINES, ROWS, counted, read
 
@@ -76,7 +77,7 @@ def test_numbers_come_back_as_numbers(name):
 
 def test_a_table_must_be_asked_for():
     frame = pd.DataFrame({"age": [30, 30, None, 41], "town": ["Ely", "Ayr", "Ely", None]})
-    with pytest.raises(InputError, match="--layout table"):
+    with refused(InputError, match="--layout table"):
         read(frame)
     rows = [["age=30", "town=Ely"], ["age=30", "town=Ayr"], ["town=Ely"], ["age=41"]]
     assert (
@@ -101,7 +102,7 @@ def test_every_container_treats_missing_baskets_and_padding_alike(name):
     contain = BASKET_CONTAINERS[name]
     assert read(contain([["a"], None, [], ["a", None]])) == counted([["a"], [], ["a"]])
     padded = [[*row, "nan", "nan", "nan"][:4] for row in ROWS]
-    with pytest.raises(InputError, match="padded with nan"):
+    with refused(InputError, match="padded with nan"):
         read(contain(padded))
     assert read(contain(padded), missing="nan") == counted(ROWS)
     assert frozenset(["nan"]) in read(contain(padded), missing="")[1]
@@ -109,11 +110,11 @@ def test_every_container_treats_missing_baskets_and_padding_alike(name):
 
 def test_chunks_whose_types_drift_are_refused():
     text = StringIO("order,item\n1,7\n1,8\n2,7\n2,x\n")
-    with pytest.raises(InputError, match="numbers in one frame and text in another"):
+    with refused(InputError, match="numbers in one frame and text in another"):
         read(pd.read_csv(text, chunksize=2))
 
 
 def test_polars_without_arrow_streams_is_not_mined_by_column():
     old = type("DataFrame", (), {"__module__": "polars", "columns": [], "__iter__": list})
-    with pytest.raises(InputError, match="needs Polars"):
+    with refused(InputError, match="needs Polars"):
         read(old())

@@ -18,7 +18,7 @@ from oracle import baskets
 
 import tallytree
 from tallytree import InputError
-from tallytree.store.checkpoint import Journal
+from tallytree.engine.checkpoint import Journal
 
 ROUNDS, KILLS = 5, 10
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 from shop import counted, read
 
 import tallytree
@@ -32,9 +33,9 @@ def test_a_load_is_refused_exactly_if_it_shares_an_id(loads, composite):
             lines = pd.DataFrame({"order": sorted(own), "till": 7, "item": f"item {number}"})
             options = {"id": ["till", "order"]} if composite else {}
             if shared := seen & own:
-                with pytest.raises(InputError, match="--new-orders") as refusal:
+                with refused(InputError, match="--new-orders") as refusal:
                     tallytree.load(lines, folder, **options)
-                assert any(repr(order) in str(refusal.value) for order in shared)
+                assert any(repr(order) in refusal.value.message for order in shared)
             orders += tallytree.load(lines, folder, new_orders=bool(shared), **options)
             seen |= own
         assert read(folder)[0] == orders == sum(map(len, loads))
@@ -52,7 +53,7 @@ def test_ids_that_count_up_cost_no_look_ups(tmp_path):
     ) as ref:
         tallytree.load(lines(5000), tmp_path)
         assert all(call.args[2] < layout.ID_INDEX_KEY for call in ref.call_args_list)
-        with pytest.raises(InputError, match="1 id of these orders too, such as 'A-9999'"):
+        with refused(InputError, match="1 id of these orders too, such as 'A-9999'"):
             tallytree.load(lines(9999), tmp_path)
         assert sum(call.args[2] >= layout.ID_INDEX_KEY for call in ref.call_args_list) > 1
 
@@ -63,7 +64,7 @@ def test_a_later_load_takes_the_stores_options(save, tmp_path):
     tallytree.load(first, store, id="slip", item="code", encoding="cp1252", sep=";", missing="10")
     tallytree.load(save((FEBRUARY + "x,1,é,3\n").encode("cp1252"), "b.csv"), store)
     assert read(store) == counted(["é", "é"])
-    with pytest.raises(InputError, match="valid UTF-8.*--encoding utf-8"):
+    with refused(InputError, match="valid UTF-8.*--encoding utf-8"):
         tallytree.load(save(HEADER + "9,é,x,1\n", "c.csv"), store)
 
 
@@ -80,7 +81,7 @@ def test_a_later_load_takes_the_stores_options(save, tmp_path):
 )
 def test_a_clash_is_refused(save, tmp_path, text, options, cause):
     tallytree.load(save(JANUARY), store := tmp_path / "store", id="slip", item="code")
-    with pytest.raises(InputError, match=cause):
+    with refused(InputError, match=cause):
         tallytree.load(save(text, "later.csv"), store, **options)
     tallytree.load(save("slip,sku\n3,20\n", "renamed.csv"), store, item="sku")
     tallytree.load(save("10 20\n20\n", "baskets.txt"), store)
@@ -90,10 +91,10 @@ def test_a_clash_is_refused(save, tmp_path, text, options, cause):
 @pytest.mark.parametrize("frozen", ["version-1-lines", "version-2"])
 def test_stored_order_lines_take_further_loads(save, tmp_path, frozen):
     store = shutil.copytree(Path(__file__).with_name(frozen), tmp_path / "store")
-    with pytest.raises(InputError, match="read with --item 'code'"):
+    with refused(InputError, match="read with --item 'code'"):
         tallytree.load(save(FEBRUARY), store, item="name")
     if frozen == "version-2":
-        with pytest.raises(InputError, match="such as '2'"):
+        with refused(InputError, match="such as '2'"):
             tallytree.load(save(HEADER + "2,30,ham,1\n"), store)
     tallytree.load(save(FEBRUARY), store)
     assert read(store) == counted([["10", "20"], ["10"], ["10"]])

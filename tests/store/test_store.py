@@ -15,11 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, mined, partition_options
 from oracle import baskets
+from refusals import refused
 
 import tallytree
 from tallytree import InputError, RunError
+from tallytree.blocks.environment import file_identity
 from tallytree.store import layout
-from tallytree.store.environment import file_identity
 from tallytree.store.manifest import MANIFEST
 
 FROZEN = Path(__file__).with_name("version-1")
@@ -61,7 +62,7 @@ def test_the_first_format_opens_takes_appends_and_knows_its_rows(store):
     facts = tallytree.inspect(store, verify=True)
     assert (facts["transactions"], facts["items"], facts["nodes"]) == (8, 6, 7)
     assert facts["tree"][0] == {"depth": 0, "items": ["tea"], "partial_support": 3}
-    with pytest.raises(InputError, match="as load 1.*--again"):
+    with refused(InputError, match="as load 1.*--again"):
         tallytree.load(FIRST[::-1], store)
     assert tallytree.load(FIRST, store, again=True) == 4
     assert mined(store, 2, with_="jam") == mined(2 * FIRST + SECOND, 2, with_="jam")
@@ -73,31 +74,31 @@ def test_a_file_is_not_loaded_twice(store, tmp_path):
     second.write_text("x y z\nz\n")
     tallytree.load([first, second], store)
     before = contents(store)
-    with pytest.raises(InputError, match="already in the store, in load 3"):
+    with refused(InputError, match="already in the store, in load 3"):
         tallytree.load(second, store)
     (tmp_path / "both.gz").write_bytes(gzip.compress(first.read_bytes() + second.read_bytes()))
-    with pytest.raises(InputError, match="as load 3"):
+    with refused(InputError, match="as load 3"):
         tallytree.load(tmp_path / "both.gz", store)
     first.write_text("a b c\nb c\nc\n")
-    with pytest.raises(InputError, match="The start of"):
+    with refused(InputError, match="The start of"):
         tallytree.load(first, store)
     assert contents(store) == before
 
 
 def test_other_folders_newer_stores_and_second_writers_are_refused(store, tmp_path):
-    with pytest.raises(InputError, match="is not a store"):
+    with refused(InputError, match="is not a store"):
         tallytree.load(FIRST, tmp_path)
-    with pytest.raises(InputError, match="str or int"):
+    with refused(InputError, match="str or int"):
         tallytree.load([[1.5]], tmp_path / "new")
     assert os.listdir(tmp_path) == ["store"]
     lock = os.open(store, os.O_RDONLY)
     fcntl.flock(lock, fcntl.LOCK_EX)
-    with pytest.raises(InputError, match="Another run"):
+    with refused(InputError, match="Another run"):
         tallytree.load([["a"]], store)
     assert mined(store, 3)
     os.close(lock)
     (store / MANIFEST).write_text(json.dumps({"version": 3}))
-    with pytest.raises(InputError, match="version 3.*Upgrade"):
+    with refused(InputError, match="version 3.*Upgrade"):
         mined(store, 1)
 
 
@@ -136,8 +137,8 @@ def test_a_store_that_is_renamed_while_open_is_not_called_damaged(store, tmp_pat
         file_identity(store / "load.mdb")
     denied = PermissionError(13, "Permission denied")
     with (
-        mock.patch("tallytree.store.environment.open", side_effect=denied, create=True),
-        pytest.raises(InputError, match="Cannot read .*Permission denied"),
+        mock.patch("tallytree.blocks.environment.open", side_effect=denied, create=True),
+        refused(InputError, match="Cannot read .*Permission denied"),
     ):
         mined(shutil.copytree(FROZEN, tmp_path / "closed"), 1)
 

@@ -5,6 +5,7 @@ from statistics import fmean
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from refusals import refused
 
 from tallytree.errors import InputError
 from tallytree.synthetic.patterns import Pattern, alias_table, quest_patterns
@@ -68,5 +69,5 @@ def test_an_alias_table_keeps_the_odds(weights):
 
 
 def test_a_negative_seed_is_refused():
-    with pytest.raises(InputError, match="--seed"):
+    with refused(InputError, match="--seed"):
         text_blocks("T10.I5.D1", -1)

@@ -30,7 +30,10 @@ class AssociationRules(Results[Rules]):
         """Write one HTML page that works offline, with the rules that rank best by a measure."""
         from tallytree.output.report import Report
 
-        Report(path, by, self.inputs).write(self.listing, self.run, self.stats, self.item_counts)
+        with self._run.watched():
+            Report(path, by, self.inputs).write(
+                self.listing, self.budget, self.stats, self.item_counts
+            )
 
     def recommend(
         self, basket: Iterable[Hashable], top: int = 5, by: str = "confidence"

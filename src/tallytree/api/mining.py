@@ -3,117 +3,123 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
 
-from tallytree.api.dataset import open_dataset
 from tallytree.api.itemsets import FrequentItemsets
-from tallytree.api.miner import Miner
-from tallytree.api.stats import describe
-from tallytree.errors import InputError
-from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery, refuse_unknown
-from tallytree.resources.run import Run
+from tallytree.engine.dataset import open_dataset
+from tallytree.engine.found import Use
+from tallytree.engine.itemsets import check_query, find_itemsets
+from tallytree.engine.run import Run
+from tallytree.engine.source import Source
+from tallytree.engine.stats import Origin
+from tallytree.keywords import MineOptions, MineRulesOptions, Share
+from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
+from tallytree.signatures import takes
 
 if TYPE_CHECKING:
     from tallytree.api.association import AssociationRules
 
 
+@takes(MineOptions)
 def mine(
-    source: Any,
-    min_support: Any = None,
+    source: object,
+    min_support: Share | None = None,
     *,
     count: bool = False,
     progress: bool = False,
-    client: Any = None,
-    **options: Any,
+    client: object = None,
+    **options: Unpack[MineOptions],
 ) -> FrequentItemsets:
     """Find the frequent itemsets of a path, a store, an iterable of baskets, a frame or a matrix.
 
-    Keywords are the options of `tallytree mine`, with `with_` for --with. `memory` bounds the
-    growth of the process. With `count`, the results have only their `total` and `sizes`.
-    `client` is a Dask client to run on.
+    `memory` bounds the growth of the process. With `count`, the results have only their `total`
+    and `sizes`. `client` is a Dask client to run on.
     """
-    options["min_support"] = min_support
-    reading, query = Reading.take(options), ItemsetQuery.take(options)
+    given: dict[str, Any] = {**options, "min_support": min_support}
+    reading, query = Reading.take(given), ItemsetQuery.take(given)
     check_query(query)
-    with closed_on_failure(options, progress, client) as run:
-        return itemsets_in(source, reading, query, run, count_only=count, keep=True)
+    with _closed_on_failure(Run(Resources.take(given), progress=progress, client=client)) as run:
+        return itemsets_in(source, reading, query, run, count=count, lasting=True)
 
 
+@takes(MineRulesOptions)
 def mine_rules(
-    source: Any,
-    min_support: Any = None,
-    min_confidence: Any = None,
+    source: object,
+    min_support: Share | None = None,
+    min_confidence: Share | None = None,
     *,
+    count: bool = False,
     progress: bool = False,
-    client: Any = None,
-    **options: Any,
+    client: object = None,
+    **options: Unpack[MineRulesOptions],
 ) -> AssociationRules:
     """Find rules in one step, as `tallytree rules` does, mining only the itemsets needed."""
-    options |= {"min_support": min_support, "min_confidence": min_confidence}
-    reading, query, rules = rule_question(options)
-    with closed_on_failure(options, progress, client) as run:
-        return rules_in(source, reading, query, rules, run)
+    given: dict[str, Any] = {
+        **options,
+        "min_support": min_support,
+        "min_confidence": min_confidence,
+    }
+    reading, query, rules = rule_question(given)
+    with _closed_on_failure(Run(Resources.take(given), progress=progress, client=client)) as run:
+        return rules_in(source, reading, query, rules, run, count=count)
 
 
 def rule_question(options: dict[str, Any]) -> tuple[Reading, ItemsetQuery, RuleQuery]:
-    from tallytree.api.rulemaking import check_rule_query
+    from tallytree.engine.rule_checks import check_rule_query
 
     question = Reading.take(options), ItemsetQuery.take(options), RuleQuery.take(options)
     check_rule_query(*question[1:])
     return question
 
 
-def check_query(query: ItemsetQuery) -> None:
-    if not query.has_threshold and not query.top:
-        raise InputError("Pass a threshold, --min-support 1% or --min-count 50, or else --top K.")
-
-
-def open_run(options: dict[str, Any], progress: bool = False, client: Any = None) -> Run:
-    """A run from the last of the options."""
-    resources = Resources.take(options)
-    refuse_unknown(options)
-    return Run(resources, progress=progress, client=client)
-
-
 @contextmanager
-def closed_on_failure(options: dict[str, Any], progress: bool, client: Any) -> Iterator[Run]:
+def _closed_on_failure(run: Run) -> Iterator[Run]:
     """If all goes well, the run's results will close it."""
-    with ExitStack() as failure:
-        yield failure.enter_context(open_run(options, progress, client))
-        failure.pop_all()
+    try:
+        with run.watched():
+            yield run
+    except BaseException:
+        run.failed = True
+        run.close()
+        raise
 
 
 def itemsets_in(
-    source: Any,
+    data: object,
     reading: Reading,
     query: ItemsetQuery,
     run: Run,
     *,
-    count_only: bool = False,
-    keep: bool = False,
+    count: bool = False,
+    lasting: bool = False,
 ) -> FrequentItemsets:
-    miner = _open(source, reading, (query, count_only), run, keep)
-    return FrequentItemsets(miner.find(query, count_only=count_only), miner, query, count_only)
+    source = _source(data, reading, (query, count), run, lasting)
+    found = find_itemsets(source, query, Use.COUNTING if count else Use.LISTING, run.budget)
+    return FrequentItemsets(found, source, query, run)
 
 
 def rules_in(
-    source: Any, reading: Reading, query: ItemsetQuery, rules: RuleQuery, run: Run
+    data: object,
+    reading: Reading,
+    query: ItemsetQuery,
+    rules: RuleQuery,
+    run: Run,
+    *,
+    count: bool = False,
 ) -> AssociationRules:
     from tallytree.api.association import AssociationRules
-    from tallytree.api.rulemaking import find_rules
+    from tallytree.engine.rulemaking import find_rules
 
-    miner = _open(source, reading, (query, rules), run, keep=False)
-    listing, found = find_rules(miner, query, rules)
-    results = AssociationRules(listing, run, {})
-    describe(results, found, miner)
-    return results
+    source = _source(data, reading, (query, rules), run, lasting=False)
+    use = Use.COUNTING if count else Use.LISTING
+    listing, found = find_rules(source, query, rules, use, run.budget)
+    return AssociationRules(listing, run, Origin.of(found, source, run.budget))
 
 
-def _open(source: Any, reading: Reading, question: Any, run: Run, keep: bool) -> Miner:
+def _source(data: object, reading: Reading, question: Any, run: Run, lasting: bool) -> Source:
     if run.checkpoint:
         run.checkpoint.ask(*question)
-    dataset = open_dataset(source, reading, run)
-    if run.checkpoint:
-        run.checkpoint.confirm(dataset.fingerprint())
-    return Miner(dataset, run, keep=keep)
+    opener = partial(open_dataset, data, reading, run.resources.segment_rows)
+    return Source(opener, run.resources, run.checkpoint, lasting=lasting)

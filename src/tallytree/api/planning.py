@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Unpack
 
-from tallytree.api.mining import open_run
-from tallytree.estimate.estimates import make_plan
-from tallytree.options import ItemsetQuery, Reading
+from tallytree.engine.plan.estimates import make_plan
+from tallytree.engine.run import Run
+from tallytree.keywords import MineOptions, Share
+from tallytree.options import ItemsetQuery, Reading, Resources
+from tallytree.signatures import takes
 
 
-def plan(source: Any, min_support: Any = None, **options: Any) -> dict[str, Any]:
+@takes(MineOptions)
+def plan(
+    source: object, min_support: Share | None = None, **options: Unpack[MineOptions]
+) -> dict[str, Any]:
     """What `tallytree plan --json` prints. A threshold is optional."""
-    options["min_support"] = min_support
-    reading, query = Reading.take(options), ItemsetQuery.take(options)
-    with open_run(options) as run:
-        return make_plan(source, reading, query, run)
+    given: dict[str, Any] = {**options, "min_support": min_support}
+    reading, query = Reading.take(given), ItemsetQuery.take(given)
+    with Run(Resources.take(given)) as run:
+        return make_plan(source, reading, query, run.resources, run.budget)

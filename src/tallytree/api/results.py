@@ -6,18 +6,19 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tallytree.blocks.results import Block, Listing
+from tallytree.engine.found import only_counted
+from tallytree.engine.run import Run
+from tallytree.engine.stats import Origin, spending
 from tallytree.errors import InputError
 from tallytree.output.atomic import AnyPath
+from tallytree.output.columns import noun
 from tallytree.output.destination import Destination
-from tallytree.resources.budget import import_extra
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget, import_extra
 from tallytree.units import KIB
 
 if TYPE_CHECKING:
@@ -41,34 +42,30 @@ def _count_holders(run: Run, change: int) -> None:
 
 
 class Results(Generic[Block]):
-    """Results on disk. The run's scratch files go when the last results that share it are closed.
+    """Results on disk. The scratch files go when the last results that share them are closed."""
 
-    `owner` is kept alive until then: it is whatever holds the files that the listing reads.
-    """
-
-    def __init__(
-        self, listing: Listing[Block], run: Run, stats: dict[str, Any], owner: object = None
-    ) -> None:
-        self.stats = stats
-        self.listed = True  # and not only counted
-        self.sizes = listing.sizes
+    def __init__(self, listing: Listing[Block], run: Run, origin: Origin | None = None) -> None:
+        origin = origin or Origin({}, [], np.zeros(0, np.int64))
+        self.stats: dict[str, Any] = origin.findings | {"results": listing.total} | spending(run)
+        self.listed = listing.blocks is not only_counted
+        self.resources = run.resources
+        self.noun, self.sizes = noun(listing), listing.sizes
         self.total = listing.total
         self.transactions = listing.transactions
-        self.inputs: list[Path] = []  # never written over
-        self.item_counts: NDArray[np.int64] = np.zeros(0, np.int64)  # parallel to the labels
+        self.inputs, self.item_counts = origin.inputs, origin.item_counts
         self._run = run
-        self._open: tuple[Listing[Block], object] | None = (listing, owner)
+        self._open: Listing[Block] | None = listing
         _count_holders(run, +1)
         self._release: Callable[[], object] = weakref.finalize(self, _count_holders, run, -1)
 
     @property
     def listing(self) -> Listing[Block]:
-        return self._opened()[0]
+        return self._opened()
 
     @property
-    def run(self) -> Run:
+    def budget(self) -> Budget:
         self._opened()
-        return self._run
+        return self._run.budget
 
     @property
     def closed(self) -> bool:
@@ -110,7 +107,8 @@ class Results(Generic[Block]):
 
     def write(self, path: AnyPath, format: str | None = None, sort: str | None = None) -> None:
         """Save as .txt, .jsonl, .csv, .parquet or .spmf; a further .gz or .zst compresses."""
-        Destination(path, format, sort, self.inputs).write(self.listing, self.run)
+        with self._run.watched():
+            Destination(path, format, sort, self.inputs).write(self.listing, self.budget)
 
     def to_pandas(self, sort: str | None = None) -> Any:
         """A DataFrame with the columns of the files. Each side is a tuple of labels."""
@@ -144,7 +142,7 @@ class Results(Generic[Block]):
             None if self.closed or not self.listed else html_table(self._preview(), PREVIEW_ADVICE)
         )
 
-    def _opened(self) -> tuple[Listing[Block], object]:
+    def _opened(self) -> Listing[Block]:
         if self._open is None:
             raise InputError("These results are closed. Use them inside the `with` block.")
         return self._open
@@ -154,11 +152,11 @@ class Results(Generic[Block]):
             return self.listing
         from tallytree.output.sorting import sorted_listing
 
-        return sorted_listing(self.listing, column, self.run)
+        return sorted_listing(self.listing, column, self.budget)
 
     def _preview(self) -> Preview:
         from tallytree.output.preview import first_rows, preview
 
         if self.total > MOST_ROWS_RANKED_FOR_PREVIEW:
             return first_rows(self.listing, PREVIEW_ROWS)
-        return preview(self.listing, self.run, None, PREVIEW_ROWS)
+        return preview(self.listing, self.budget, None, PREVIEW_ROWS)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import struct
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -13,7 +12,9 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from tallytree.errors import RunError
+from tallytree.errors import cannot_write, damaged
+from tallytree.resources.scratch import ledger_of
+from tallytree.resources.system import read_at
 
 Array = NDArray[Any]
 # A block is: checksum of the rest, number of arrays, (type, length) of each, then each array,
@@ -67,10 +68,6 @@ def unpack(block: NDArray[np.uint8], where: object) -> list[Array]:
     return arrays
 
 
-def damaged(where: object) -> RunError:
-    return RunError(f"{where} is damaged: a block is missing, cut short or fails its checksum.")
-
-
 class FileRef(NamedTuple):
     path: str
     offset: int
@@ -79,13 +76,9 @@ class FileRef(NamedTuple):
     def read(self) -> list[Array]:
         block = np.empty(self.size, np.uint8)
         try:
-            file = os.open(self.path, os.O_RDONLY)
+            got = read_at(self.path, self.offset, block.data)
         except FileNotFoundError:
             raise damaged(self.path) from None
-        try:
-            got = os.preadv(file, [block.data], self.offset)
-        finally:
-            os.close(file)
         return unpack(block[:got], self.path)
 
 
@@ -100,17 +93,20 @@ class BlockFile:
         self.path = self.path_of(folder, self.number)
         self.size = 0
         self._file: int | None = None
+        self._ledger = ledger_of(folder)
 
     @staticmethod
     def path_of(folder: Path | str, number: int) -> str:
         return os.path.join(folder, f"{number:016x}.blocks")
 
     def put(self, arrays: Sequence[Array]) -> FileRef:
-        start = self.size
+        start, pieces = self.size, pack(arrays)
+        if self._ledger:
+            self._ledger.draw(sum(map(len, pieces)))
         try:
             if self._file is None:
                 self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-            for piece in pack(arrays):
+            for piece in pieces:
                 while len(piece):
                     written = os.write(self._file, piece)
                     piece, self.size = piece[written:], self.size + written
@@ -128,21 +124,3 @@ class BlockFile:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def sync_folder(folder: Path) -> None:
-    """Make its entries last. Some file systems cannot, and a folder may be closed to reading."""
-    with suppress(OSError):
-        sync(folder)
-
-
-def cannot_write(path: Path | str, reason: object) -> RunError:
-    return RunError(f"Cannot write to {path}: {reason}. Free some space, or use another disk.")

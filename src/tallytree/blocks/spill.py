@@ -12,7 +12,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tallytree.blocks.files import Array, BlockFile, FileRef
+from tallytree.blocks.pieces import by_part
+from tallytree.blocks.results import Itemsets, Rules
 from tallytree.resources.scratch import Scratch
 
 
@@ -30,6 +35,11 @@ class Buckets:
     def add(self, bucket: int, arrays: Sequence[Array]) -> None:
         with self._lock:
             self._places[bucket].extend(self._file.put(arrays)[1:])
+
+    def scatter(self, block: Itemsets | Rules, buckets: NDArray[np.uint8]) -> None:
+        """Add each row to its bucket."""
+        for bucket, piece in by_part(block, buckets):  # type: ignore[type-var]
+            self.add(bucket, piece.arrays())
 
     def numbers(self) -> list[int]:
         """The buckets that hold anything, in order."""

@@ -50,12 +50,12 @@ class ChunkList:
     """Packed, as a RefList is."""
 
     def __init__(self) -> None:
-        self.dictionaries, self._bodies = RefList(), RefList()
+        self.dictionaries, self.bodies = RefList(), RefList()
         self._rows, self._cells = array("I"), array("I")
 
     def append(self, chunk: SpooledChunk) -> None:
         self.dictionaries.append(chunk.dictionary)
-        self._bodies.append(chunk.body)
+        self.bodies.append(chunk.body)
         self._rows.append(chunk.rows)
         self._cells.append(chunk.cells)
 
@@ -63,7 +63,7 @@ class ChunkList:
         return len(self._rows)
 
     def __iter__(self) -> Iterator[SpooledChunk]:
-        return map(SpooledChunk, self.dictionaries, self._bodies, self._rows, self._cells)
+        return map(SpooledChunk, self.dictionaries, self.bodies, self._rows, self._cells)
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 
 import click
 
-from tallytree import __version__
 from tallytree.errors import InputError, TallytreeError
 from tallytree.resources.progress import printable
+from tallytree.version import __version__
 
 COMMANDS = ("mine", "rules", "plan", "generate", "scale", "load", "inspect", "report", "recommend")
 INTERRUPTED = 130
@@ -50,7 +50,7 @@ class Commands(click.Group):
         except KeyboardInterrupt:
             _fail("Interrupted.", INTERRUPTED)
         except TallytreeError as error:
-            _fail(str(error), error.exit_status)
+            _fail(error.message, error.exit_status)
         except OSError as error:
             _fail(f"{error.filename or 'The run failed'}: {error.strerror or error}.", 1)
         except MemoryError:

@@ -29,7 +29,7 @@ def command(folder: str, as_json: bool, verify: bool, memory: str | None) -> Non
       tallytree inspect sales --verify --json
     """
     with start_run({"memory": memory, "quiet": True}) as run:
-        facts = inspect_store(Path(folder).expanduser(), run, verify=verify)
+        facts = inspect_store(Path(folder).expanduser(), run.budget, verify=verify)
     click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(map(printable, _lines(facts))))
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from tallytree.api.stats import spending
 from tallytree.cli.options import GroupedCommand, options_of, quiet, sources, stats
 from tallytree.cli.writing import Closing, input_files, start_run
+from tallytree.engine.stats import spending
 from tallytree.options import Reading, Resources
 from tallytree.store.loading import append
 from tallytree.units import format_bytes, plural
@@ -41,7 +41,13 @@ def command(
     closing = Closing(options["stats"], None, input_files(sources))
     with start_run(options) as run:
         loads = append(
-            sources, Path(store).expanduser(), reading, run, again=again, new_orders=new_orders
+            sources,
+            Path(store).expanduser(),
+            reading,
+            run.budget,
+            again=again,
+            new_orders=new_orders,
+            segment_rows=run.resources.segment_rows,
         )
         closing.write_stats({"transactions": loads[-1].transactions} | spending(run))
         run.progress.say(

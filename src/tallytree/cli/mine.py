@@ -6,10 +6,11 @@ from typing import Any
 
 import click
 
-from tallytree.api.mining import check_query, itemsets_in
+from tallytree.api.mining import itemsets_in
 from tallytree.blocks.results import Itemsets
 from tallytree.cli.options import GroupedCommand, options_of, sources, writing_options
 from tallytree.cli.writing import Writing, start_run
+from tallytree.engine.itemsets import check_query
 from tallytree.options import ItemsetQuery, Reading, Resources
 
 
@@ -34,6 +35,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
     check_query(query)
     writing = Writing(sources, options)
     with start_run(options) as run:
-        writing.destination.prepare(run, Itemsets)
-        with itemsets_in(sources, reading, query, run, count_only=writing.count_only) as found:
+        writing.destination.prepare(run.budget, Itemsets)
+        with itemsets_in(sources, reading, query, run, count=writing.count_only) as found:
             writing.deliver(found)
+        writing.closing.finish(found, run)

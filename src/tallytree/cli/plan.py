@@ -11,7 +11,7 @@ import click
 
 from tallytree.cli.options import GroupedCommand, options_of, quiet, sources
 from tallytree.cli.writing import start_run
-from tallytree.estimate.estimates import make_plan
+from tallytree.engine.plan.estimates import make_plan
 from tallytree.options import ItemsetQuery, Reading, Resources
 from tallytree.resources.progress import printable
 from tallytree.units import format_bytes, plural
@@ -37,7 +37,7 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """
     reading, query = Reading.take(options), ItemsetQuery.take(options)
     with start_run(options) as run:
-        plan = make_plan(sources, reading, query, run)
+        plan = make_plan(sources, reading, query, run.resources, run.budget)
     sys.set_int_max_str_digits(0)
     click.echo(json.dumps(plan, indent=2) if as_json else "\n".join(map(printable, _lines(plan))))
 

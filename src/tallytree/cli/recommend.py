@@ -11,13 +11,13 @@ from typing import Any
 
 import click
 
+from tallytree.engine.run import Run
 from tallytree.options import ItemsetQuery, Resources
 from tallytree.output.preview import Preview
 from tallytree.output.terminal import text_table
 from tallytree.recommend.recommender import DEFAULT_TOP, Recommendation, Recommender
 from tallytree.recommend.vocabulary import UnknownItemWarning
 from tallytree.resources.progress import Progress, printable
-from tallytree.resources.run import Run
 from tallytree.rules.measures import find_measure
 from tallytree.units import plural
 
@@ -58,7 +58,7 @@ def command(
         Run(Resources(**resources), progress=not quiet, whole_process=True) as run,
         warnings.catch_warnings(record=True, category=UnknownItemWarning, action="always") as notes,
     ):
-        found = Recommender(rules_file, by, run=run).recommend(items, top)
+        found = Recommender(rules_file, by, budget=run.budget).recommend(items, top)
     say = Progress(visible=True).say
     for note in notes or ():
         say(str(note.message))

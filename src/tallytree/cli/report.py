@@ -34,7 +34,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
     report = Report(options["output"], by or "lift", inputs)
     closing = Closing(options["stats"], options["output"], inputs)
     with start_run(options) as run:
-        report.prepare(run)
+        report.prepare(run.budget)
         with rules_in(sources, reading, query, rules, run) as found:
-            report.write(found.listing, run, found.stats, found.item_counts)
-            closing.finish(found)
+            report.write(found.listing, run.budget, found.stats, found.item_counts)
+        closing.finish(found, run)

@@ -34,6 +34,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
     reading, query, rules = rule_question(options)
     writing = Writing(sources, options)
     with start_run(options) as run:
-        writing.destination.prepare(run, Rules, chosen_measures(rules))
-        with rules_in(sources, reading, query, rules, run) as found:
+        writing.destination.prepare(run.budget, Rules, chosen_measures(rules))
+        with rules_in(sources, reading, query, rules, run, count=writing.count_only) as found:
             writing.deliver(found)
+        writing.closing.finish(found, run)

@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 from tallytree.cli.options import GroupedCommand, GroupedOption, options_of
+from tallytree.engine.run import Run
 from tallytree.errors import InputError, RunError
 from tallytree.options import Reading, Resources, flag_name
 from tallytree.resources.budget import import_extra
 from tallytree.resources.progress import printable
-from tallytree.resources.run import Run
 from tallytree.scale.design import choose_data, design_points, parse_lists
 from tallytree.scale.journal import Record, open_journal
 from tallytree.scale.points import AXES, Point, swept
@@ -76,11 +76,13 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
     folder = Path(options["output"]).expanduser()
     cache = Path(options["cache"] or folder / "data").expanduser().absolute()
     with Run(Resources(scratch=options["scratch"])) as run:
-        data = choose_data(sources, given, Reading.take(options), options["seed"], cache, run)
+        data = choose_data(
+            sources, given, Reading.take(options), options["seed"], cache, run.budget
+        )
         title, points = data.title, design_points(data, given)
         with open_journal(folder, options["fresh"]) as journal:
             settings = options["repeats"], options["timeout"], options["count"]
-            sweep, varied = Sweep(data, *settings, run.scratch.folder), swept(points)
+            sweep, varied = Sweep(data, *settings, run.budget.scratch.folder), swept(points)
             fixed = points[0].label(name for name in AXES if name not in varied)
             click.echo(printable(f"{title}: {fixed}. {plural(len(points), 'point')}."))
             records = _print_table(varied, sweep.records(points, journal))
@@ -131,7 +133,9 @@ def _plot(varied: list[str], records: dict[Point, Record], title: str, folder: P
     try:
         plots = import_extra("tallytree.scale.plots", "plot")
     except InputError as error:
-        click.echo(f"No plots. {error}\nThe same command then draws them at once.", err=True)
+        click.echo(
+            f"No plots. {error.message}\nThe same command then draws them at once.", err=True
+        )
         return []
     for name in varied:
         plots.plot_axis(name, records, title, folder / f"{name}.png")

@@ -11,13 +11,12 @@ from typing import Any
 import click
 
 from tallytree.api.results import Results
-from tallytree.api.stats import spending
+from tallytree.engine.run import Run
+from tallytree.engine.stats import spending
 from tallytree.errors import InputError
 from tallytree.options import Resources
 from tallytree.output.atomic import check_target, whole_file
-from tallytree.output.columns import noun
 from tallytree.output.destination import Destination
-from tallytree.resources.run import Run
 from tallytree.store.manifest import is_store
 from tallytree.units import format_bytes, plural
 
@@ -49,17 +48,17 @@ class Closing:
             with whole_file(self._path, self._inputs) as file:
                 file.write(json.dumps(stats, indent=2).encode() + b"\n")
 
-    def finish(self, results: Results[Any]) -> None:
-        run = results.run
+    def finish(self, results: Results[Any], run: Run) -> None:
+        """The results are closed by now, so that the time includes deleting their files."""
         self.write_stats(stats := results.stats | spending(run))
         if not results.total:
             run.progress.say(
-                f"No {noun(results.listing)} passes. The minimum count is {stats['min_count']:,}, "
+                f"No {results.noun} passes. The minimum count is {stats['min_count']:,}, "
                 f"and the largest count of any item is {stats['largest_count']:,}."
             )
         seconds = sum(stats["seconds"].values())
         run.progress.say(
-            f"{plural(results.total, noun(results.listing))} in {seconds:.2f} s. "
+            f"{plural(results.total, results.noun)} in {seconds:.2f} s. "
             f"Peak memory {format_bytes(stats['peak_rss_bytes'])} of "
             f"{format_bytes(stats['memory_bytes'])}, {plural(stats['partitions'], 'partition')}, "
             f"{format_bytes(stats['peak_scratch_bytes'])} of scratch."
@@ -77,7 +76,7 @@ class Writing:
                 raise InputError(f"--count writes no results, so it does not go with {flag}.")
         self.destination = Destination(output, options["format"], options["sort"], inputs)
         self._as_table = output is None and options["format"] is None and sys.stdout.isatty()
-        self._closing = Closing(options["stats"], output, inputs)
+        self.closing = Closing(options["stats"], output, inputs)
 
     def deliver(self, results: Results[Any]) -> None:
         if self.count_only:
@@ -88,7 +87,6 @@ class Writing:
         elif self._as_table:
             from tallytree.output.terminal import print_table
 
-            print_table(results.listing, results.run, self.destination.sort)
+            print_table(results.listing, results.budget, self.destination.sort)
         else:
-            self.destination.write(results.listing, results.run)
-        self._closing.finish(results)
+            self.destination.write(results.listing, results.budget)

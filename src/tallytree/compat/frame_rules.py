@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tallytree.blocks.files import Array
+from tallytree.blocks.pieces import regroup
 from tallytree.blocks.results import Itemsets
 from tallytree.rules.index import ItemsetIndex
 from tallytree.rules.measures import Floats, divide
-from tallytree.rules.pieces import regroup
 from tallytree.rules.splitting import OPEN_ROLE, children, sides
 from tallytree.units import MIB
 

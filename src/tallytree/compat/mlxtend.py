@@ -5,14 +5,14 @@ from __future__ import annotations
 import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
 import tallytree
 from tallytree.compat.frame_rules import METRICS, rules_of_frame
 from tallytree.errors import InputError
-from tallytree.options import Resources, refuse_unknown
+from tallytree.options import Resources
 from tallytree.resources.budget import import_extra
 
 __all__ = ["apriori", "association_rules", "fpgrowth", "fpmax"]
@@ -112,14 +112,15 @@ def _refuse_nulls(asked: bool) -> None:
 
 def _itemsets(
     df: Any,
-    kind: str,
+    kind: Literal["all", "maximal"],
     min_support: float,
     use_colnames: bool,
     max_len: int | None,
     verbose: int,
     resources: dict[str, Any],
 ) -> Any:
-    refuse_unknown(dict.fromkeys(resources.keys() - {spec.name for spec in fields(Resources)}))
+    for name in resources.keys() - {spec.name for spec in fields(Resources)}:
+        raise TypeError(f"{name!r} is no keyword of mlxtend's, nor one for resources.")
     if not 0 < min_support <= 1:
         raise InputError(f"min_support must be above 0 and at most 1, not {min_support}.")
     rows = len(df)

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.blocks.files import FileRef
+from tallytree.blocks.pieces import runs_within
 from tallytree.blocks.spans import Spans, working_bytes
 from tallytree.blocks.spill import Buckets
 from tallytree.labels.dictionary import hash_spans
 from tallytree.labels.records import pack_records, unpack_pairs
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.resources.workers import check_stop
 from tallytree.units import MIB
 
@@ -46,12 +47,12 @@ def bucket_count(working: float, each: int) -> int:
 class PairSpill:
     """Pairs wait in memory until they come to `staging` bytes, so that blocks on disk are large."""
 
-    def __init__(self, run: Run, buckets: int, staging: int, level: int = 0) -> None:
+    def __init__(self, budget: Budget, buckets: int, staging: int, level: int = 0) -> None:
         self.buckets = buckets
-        self._run, self._staging, self._level = run, staging, level
+        self._budget, self._staging, self._level = budget, staging, level
         self._staged: list[Packed] = []
         self._staged_bytes = 0
-        self._disk = Buckets(run.scratch)
+        self._disk = Buckets(budget.scratch)
         self._records = np.zeros(buckets, np.int64)
         self._bytes = np.zeros(buckets, np.int64)
 
@@ -75,7 +76,6 @@ class PairSpill:
         for b in np.flatnonzero(records).tolist():
             data = np.concatenate([data[bounds[b] : bounds[b + 1]] for data, bounds, _ in staged])
             self._disk.add(b, [data, records[b : b + 1]])
-        self._run.scratch.used()
 
     def process(
         self, task: Callable[[Spans, Spans], Result], condense: Condense, each: int, purpose: str
@@ -85,27 +85,19 @@ class PairSpill:
         `condense` gives fewer pairs with the same meaning, for a key with too many for one group.
         """
         self.flush()
-        run = self._run
-        with Buckets(run.scratch) as heavy:
-            with run.budget.share(each, each, purpose) as share, run.budget.recycling(share):
+        budget = self._budget
+        with Buckets(budget.scratch) as heavy:
+            with budget.share(each, each, purpose, recycling=True) as share:
                 calls = ((group, task, each, heavy, (group[0],)) for group in self._groups(each))
-                with closing(run.threads.map(self._work, calls, share.workers)) as done:
+                with closing(share.map(self._work, calls)) as done:
                     yield from chain.from_iterable(done)
             for number in heavy.numbers():
                 yield task(*self._fold(heavy.refs(number), condense, purpose))
 
     def _groups(self, each: int) -> Iterator[list[int]]:
-        group: list[int] = []
-        size = 0
-        for bucket in self._disk.numbers():
-            more = working_bytes(int(self._bytes[bucket]), int(self._records[bucket]))
-            if group and size + more > each:
-                yield group
-                group, size = [], 0
-            group.append(bucket)
-            size += more
-        if group:
-            yield group
+        filled = np.flatnonzero(self._records)
+        sizes = working_bytes(self._bytes[filled], self._records[filled])  # type: ignore[arg-type]
+        return (filled[start:stop].tolist() for start, stop in runs_within(np.asarray(sizes), each))
 
     def _work(
         self,
@@ -129,7 +121,7 @@ class PairSpill:
                 heavy.add(int.from_bytes(np.array([1, *path], ">u2").tobytes()), block)
             return []
         buckets = bucket_count(working_bytes(size, records), each)
-        with PairSpill(self._run, buckets, each // 8, self._level + 1) as inner:
+        with PairSpill(self._budget, buckets, each // 8, self._level + 1) as inner:
             for keys, values in _sections(blocks, each // 256):
                 inner.add(pack_pairs(keys, values, buckets, inner._level))
             inner.flush()
@@ -149,9 +141,9 @@ class PairSpill:
             pieces.append(data)
             size, records = size + len(data), records + int(count)
             if size > limit or number == len(blocks):
-                if working_bytes(size, records) > self._run.budget.free:
+                if working_bytes(size, records) > self._budget.free:
                     growth = len(blocks) / number  # if the rest holds as many different pairs
-                    self._run.budget.require(int(working_bytes(size, records) * growth), purpose)
+                    self._budget.require(int(working_bytes(size, records) * growth), purpose)
                 pairs = unpack_pairs(np.concatenate(pieces), records)
                 pieces.clear()
                 packed = pack_pairs(*condense(*pairs))

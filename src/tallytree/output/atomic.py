@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import io
 import os
 import re
@@ -13,14 +12,13 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from tallytree.blocks.files import cannot_write, sync_folder
-from tallytree.errors import InputError
+from tallytree.errors import InputError, cannot_write
+from tallytree.resources.drafts import draft_of
 from tallytree.sources.text.compression import zstd_module
 
 AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
 COMPRESSOR_BYTES = 2 << 20
-DRAFT_PREFIX = ".tallytree-draft-"
 
 
 @contextmanager
@@ -32,7 +30,7 @@ def whole_file(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> Iterator[Binary
     """
     path = Path(path).expanduser()
     check_target(path, inputs)
-    with _stream(path) if is_stream(path) else _draft(path) as descriptor:
+    with _stream(path) if is_stream(path) else draft_of(path) as descriptor:
         raw = _File(descriptor, path)
         try:
             with io.BufferedWriter(raw) as buffered, _compressing(buffered, path) as file:
@@ -136,54 +134,3 @@ def _stream(path: Path) -> Iterator[int]:
         yield descriptor
     finally:
         os.close(descriptor)
-
-
-@contextmanager
-def _draft(path: Path) -> Iterator[int]:
-    """A file with no name if the system has those, else a locked one that a later run sweeps."""
-    target = path.resolve()
-    draft = target.with_name(DRAFT_PREFIX + os.urandom(8).hex())
-    _sweep(target.parent)
-    try:
-        descriptor = _open_nameless(target.parent)
-        nameless = descriptor is not None
-        if descriptor is None:
-            descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
-    except OSError as error:
-        raise _unusable(path, error.strerror) from None
-    try:
-        with suppress(OSError):  # a file system without locks is never swept either
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-        with suppress(OSError):  # a private file stays private
-            os.fchmod(descriptor, target.stat().st_mode & 0o777)
-        yield descriptor
-        try:
-            os.fsync(descriptor)  # or a power cut could leave the name without the rows
-            if nameless:
-                # With a dir_fd, which an absolute path ignores, Python follows the link in /proc.
-                os.link(f"/proc/self/fd/{descriptor}", draft, src_dir_fd=descriptor)
-            os.replace(draft, target)
-            sync_folder(target.parent)
-        except OSError as error:
-            raise cannot_write(path, error.strerror) from None
-    finally:
-        draft.unlink(missing_ok=True)
-        os.close(descriptor)
-
-
-def _open_nameless(folder: Path) -> int | None:
-    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
-        with suppress(OSError):
-            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, 0o666)
-    return None
-
-
-def _sweep(folder: Path) -> None:
-    """Delete the drafts of runs that were killed. An empty one may be about to be locked."""
-    with suppress(OSError):
-        for name in os.listdir(folder):
-            if name.startswith(DRAFT_PREFIX):
-                with suppress(OSError), open(folder / name, "r+b") as draft:
-                    if os.fstat(draft.fileno()).st_size:
-                        fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        os.unlink(folder / name)

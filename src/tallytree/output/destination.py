@@ -19,7 +19,8 @@ from tallytree.output.atomic import (
 )
 from tallytree.output.columns import noun, sort_column
 from tallytree.output.text import LAYOUTS, least_bytes, write_text
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
 from tallytree.units import format_bytes, plural
 
 FORMATS = ("txt", "jsonl", "csv", "parquet", "spmf")
@@ -51,25 +52,26 @@ class Destination:
         self.format = self._choose_format(format)
         self.compressed = self.path.suffix.lower() in COMPRESSED
 
-    def prepare(self, run: Run, block_type: type, measures: Sequence[str] = ()) -> None:
+    def prepare(self, budget: Budget, block_type: type, measures: Sequence[str] = ()) -> None:
         """Refuse a wrong sort column, a missing library or too small a budget, before mining."""
         if self.sort is not None:
             self.sort = sort_column(self.sort, block_type)
         if self.format == "parquet":
             from tallytree.output.parquet import load_parquet
 
-            run.budget.require(load_parquet(run.budget).least_bytes, "writing Parquet")
+            budget.require(load_parquet(budget).least_bytes, "writing Parquet")
 
-    def write(self, listing: Listing[Any], run: Run) -> None:
-        self.prepare(run, listing.block_type, listing.measures)
+    def write(self, listing: Listing[Any], budget: Budget) -> None:
+        self.prepare(budget, listing.block_type, listing.measures)
         self._check_space(listing)
         if self.sort is not None:
             from tallytree.output.sorting import sorted_listing
 
-            listing = sorted_listing(listing, self.sort, run)
+            listing = sorted_listing(listing, self.sort, budget)
+        budget.measure()
         with (
-            run.progress.stage("write", listing.total) as advance,
-            run.budget.reserve(COMPRESSOR_BYTES * self.compressed, "compressing the output"),
+            progress.stage("write", listing.total) as advance,
+            budget.reserve(COMPRESSOR_BYTES * self.compressed, "compressing the output"),
             whole_file(self.path, self.inputs) as file,
         ):
             if file.isatty():  # the bar would land in the middle of the rows
@@ -77,9 +79,9 @@ class Destination:
             if self.format == "parquet":
                 from tallytree.output.parquet import write_parquet
 
-                write_parquet(listing, file, run, advance)
+                write_parquet(listing, file, budget, advance)
             else:
-                write_text(listing, LAYOUTS[self.format](listing), file, run, advance)
+                write_text(listing, LAYOUTS[self.format](listing), file, budget, advance)
 
     def _choose_format(self, given: str | None) -> str:
         if given is not None:

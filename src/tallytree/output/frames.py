@@ -12,7 +12,7 @@ from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.output.columns import column_names, measure_names, measure_values, side_names, sides
-from tallytree.output.pieces import pieces
+from tallytree.output.spelt_blocks import pieces
 from tallytree.output.tuples import label_tuples
 from tallytree.resources.budget import import_extra
 from tallytree.units import MIB

@@ -12,7 +12,6 @@ from tallytree.blocks.results import Listing
 from tallytree.output.columns import side_names
 from tallytree.output.frames import FRAME_BLOCK_BYTES, ArrowBatches
 from tallytree.resources.budget import Budget
-from tallytree.resources.run import Run
 from tallytree.units import MIB
 
 IMPORT_BYTES = 40 * MIB
@@ -21,7 +20,7 @@ OWN_ALLOCATOR_BYTES = 24 * MIB  # what mimalloc or jemalloc holds beyond that
 FOOTER_BYTES = 3072  # kept to the end, for each column of each row group
 # Memory goes in equal parts to a row group, its encoding and the footer.
 PARTS = 3
-LEAST_GROUP_BYTES, MOST_GROUP_BYTES = MIB, 32 * MIB
+LEAST_GROUP_BYTES = MIB
 
 
 class Library(NamedTuple):
@@ -41,16 +40,16 @@ def load_parquet(budget: Budget) -> Library:
 
 
 def write_parquet(
-    listing: Listing[Any], file: BinaryIO, run: Run, advance: Callable[[float], None]
+    listing: Listing[Any], file: BinaryIO, budget: Budget, advance: Callable[[float], None]
 ) -> None:
-    parquet, least = load_parquet(run.budget)
+    parquet, least = load_parquet(budget)
     fixed, batches = least - PARTS * LEAST_GROUP_BYTES, ArrowBatches(listing)
     arrow, width = batches.arrow, len(batches.schema)
     label = len(listing.labels.text) // max(1, listing.labels.size) + 4
     raw = sum(rows * (8 * width + length * label) for length, rows in listing.sizes.items())
     # Small row groups make a large footer, so the least memory is where the two balance.
     balance = int((raw * width * FOOTER_BYTES) ** 0.5)
-    roomy = min((run.budget.free - fixed) // PARTS, MOST_GROUP_BYTES)
+    roomy = budget.sizes.row_group(fixed)
     group_bytes = max(LEAST_GROUP_BYTES, balance, roomy)
     options = {
         "compression": "zstd",
@@ -58,7 +57,7 @@ def write_parquet(
         "memory_pool": arrow.system_memory_pool(),
     }
     with (
-        run.budget.reserve(fixed + PARTS * group_bytes, "writing Parquet"),
+        budget.reserve(fixed + PARTS * group_bytes, "writing Parquet"),
         parquet.ParquetWriter(file, batches.schema, **options) as writer,
     ):
         group, size = [], 0

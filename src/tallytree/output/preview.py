@@ -9,8 +9,8 @@ from tallytree.blocks.results import Itemsets, Listing
 from tallytree.output.columns import column_names, noun, sides, sort_column
 from tallytree.output.sorting import top_listing
 from tallytree.output.tuples import python_columns
+from tallytree.resources.budget import Budget
 from tallytree.resources.progress import printable
-from tallytree.resources.run import Run
 from tallytree.units import KIB, plural
 
 BLOCK_BYTES = 256 * KIB
@@ -26,11 +26,11 @@ class Preview(NamedTuple):
     sorted_by: str | None = None
 
 
-def preview(listing: Listing[Any], run: Run, sort: str | None, rows: int) -> Preview:
+def preview(listing: Listing[Any], budget: Budget, sort: str | None, rows: int) -> Preview:
     """The best rows: itemsets by count and rules by lift, unless `sort` names a column."""
     usual = "count" if listing.block_type is Itemsets else "lift"
     column = sort_column(sort or usual, listing.block_type)
-    top = top_listing(listing.blocks(BLOCK_BYTES), listing, rows, column, run)
+    top = top_listing(listing.blocks(BLOCK_BYTES), listing, rows, column, budget)
     if column != "length" and column not in column_names(listing):
         listing = replace(listing, measures=(*listing.measures, column))
     return _cells(listing, listing.block_type.join(list(top.blocks(BLOCK_BYTES))), column)

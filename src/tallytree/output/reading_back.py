@@ -12,21 +12,22 @@ from typing import Any
 import numpy as np
 
 from tallytree.blocks.files import Array
+from tallytree.blocks.keep import keep_blocks
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError, TallytreeError
 from tallytree.output.atomic import AnyPath
 from tallytree.output.saved_rows import Row, SavedRows
-from tallytree.resources.run import Run
-from tallytree.rules.keep import keep_blocks
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
 from tallytree.rules.measures import MEASURES
 
 BATCH_ITEMS = 32_768
 LABEL_BYTES = 300  # in the dictionary and while sorting, beside copies of its text
 
 
-def read_rules(path: AnyPath, run: Run) -> Listing[Rules]:
+def read_rules(path: AnyPath, budget: Budget) -> Listing[Rules]:
     """Read a rules file of any format once, into scratch space. Rows keep their order.
 
     Files do not hold the counts of the sides, but their floats are exact, so those counts and the
@@ -36,9 +37,9 @@ def read_rules(path: AnyPath, run: Run) -> Listing[Rules]:
     A .txt or .spmf file has only count and confidence: `measures` is ("confidence",), and
     `transactions` and the consequents' counts are 0, for unknown. Its labels are all text.
     """
-    rows = SavedRows(Path(path).expanduser(), run)
-    with Buckets(run.scratch) as batches, run.progress.stage("read") as advance:
-        gathered = _Gathered(run, batches, advance)
+    rows = SavedRows(Path(path).expanduser(), budget)
+    with Buckets(budget.scratch) as batches, progress.stage("read") as advance:
+        gathered = _Gathered(budget, batches, advance)
         try:
             for row in rows:
                 gathered.add(row)
@@ -69,8 +70,8 @@ class _Codes(dict[Hashable, int]):
 class _Gathered:
     """Batches of rules on disk, whose labels get their final order only at the end."""
 
-    def __init__(self, run: Run, batches: Buckets, advance: Callable[[float], None]) -> None:
-        self.run, self.batches, self.advance, self.codes = run, batches, advance, _Codes()
+    def __init__(self, budget: Budget, batches: Buckets, advance: Callable[[float], None]) -> None:
+        self.budget, self.batches, self.advance, self.codes = budget, batches, advance, _Codes()
         self.measures: tuple[str, ...] = ()
         self.has_lift = False
         self.largest = (0, 1.0)  # count and support, where rounding by other tools matters least
@@ -104,7 +105,7 @@ class _Gathered:
             self._flush()
 
     def _flush(self) -> None:
-        self.run.budget.require(self.codes.nbytes, "the labels of these rules")
+        self.budget.require(self.codes.nbytes, "the labels of these rules")
         parts = [*self.sides["antecedent"], *self.sides["consequent"]]
         arrays = [np.asarray(part) for part in (*parts, self.counts, self.confidences, self.lifts)]
         self.batches.add(0, arrays)
@@ -119,7 +120,7 @@ class _Gathered:
         labels = Labels.of(map(str, values))
         if any(not isinstance(value, str) for value in values):
             labels = labels._replace(objects=values)
-        self.run.budget.hold(labels.nbytes + ranks.nbytes, "the labels of these rules")
+        self.budget.hold(labels.nbytes + ranks.nbytes, "the labels of these rules")
         transactions = round(self.largest[0] / self.largest[1]) if self.has_lift else 0
 
         def side(offsets: Array, codes: Array, counts: Any) -> Itemsets:
@@ -134,5 +135,5 @@ class _Gathered:
                 yield Rules(antecedent, consequent, counts)
 
         measures = self.measures if self.has_lift else ("confidence",)
-        like = Listing(Rules, blocks, {}, labels, transactions)
-        return keep_blocks(blocks(), like, Rules, measures, self.run, None)
+        like = Listing(Rules, blocks, {}, labels, transactions, measures)
+        return keep_blocks(blocks(), like, self.budget.scratch)

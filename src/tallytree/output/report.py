@@ -12,6 +12,7 @@ import orjson
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.pieces import between
 from tallytree.blocks.results import Listing, Rules
 from tallytree.errors import InputError
 from tallytree.output.atomic import COMPRESSOR_BYTES, AnyPath, check_target, is_stream, whole_file
@@ -19,11 +20,10 @@ from tallytree.output.columns import measure_values, sides
 from tallytree.output.formatting import rows_that_fit
 from tallytree.output.preview import BLOCK_BYTES
 from tallytree.output.sorting import top_listing
-from tallytree.resources.budget import import_extra
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget, import_extra
 from tallytree.resources.progress import printable
-from tallytree.resources.run import Run
 from tallytree.rules.measures import DEFAULT_MEASURES, MEASURES, find_measure
-from tallytree.rules.pieces import between
 from tallytree.sources.text.streams import suffix_of
 from tallytree.units import KIB, MIB, plural
 
@@ -45,17 +45,17 @@ class Report:
             raise InputError(f"A report is a web page, so end {self.path} in .html.")
         self._plotly = _plotly_script()
 
-    def prepare(self, run: Run) -> Any:
+    def prepare(self, budget: Budget) -> Any:
         """Load the template engine, and charge it to the budget."""
-        return run.budget.load("jinja2", "report")
+        return budget.load("jinja2", "report")
 
     def write(
-        self, listing: Listing[Rules], run: Run, stats: Mapping[str, Any], item_counts: Array
+        self, listing: Listing[Rules], budget: Budget, stats: Mapping[str, Any], item_counts: Array
     ) -> None:
-        jinja = self.prepare(run)
-        with run.progress.timed("write"):
-            best = top_listing(listing.blocks(BLOCK_BYTES), listing, MOST_RULES, self.by, run)
-            with run.budget.reserve(PAGE_BYTES, "the report"):
+        jinja = self.prepare(budget)
+        with progress.timed("write"):
+            best = top_listing(listing.blocks(BLOCK_BYTES), listing, MOST_RULES, self.by, budget)
+            with budget.reserve(PAGE_BYTES, "the report"):
                 rules = _leading_rules(best)
                 environment = jinja.Environment(
                     loader=jinja.PackageLoader(__package__, "page"),

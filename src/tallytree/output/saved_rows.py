@@ -17,7 +17,8 @@ import orjson
 from tallytree.errors import InputError
 from tallytree.output.destination import FORMATS, format_of
 from tallytree.output.parquet import load_parquet
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import SAVED_LINE_FACTOR
 from tallytree.sources.text.compression import PIECE_BYTES, DecoderTooLarge
 from tallytree.sources.text.streams import Pieces, Stream
 
@@ -28,16 +29,15 @@ LINES = {
     "txt": rf"{SIDE}=> {SIDE}\((\d+), (\S+)\)",
     "spmf": rf"{SIDE}==> {SIDE}#SUP: (\d+) #CONF: (\S+)",
 }
-PARSED_LINE_FACTOR = 32  # Python objects for each byte of a line of short labels
 PARQUET_BATCH_ROWS = 2048
 
 
 class SavedRows:
     """Yields a dict for each rule. `place` says where the last one came from."""
 
-    def __init__(self, path: Path, run: Run) -> None:
-        self.path, self.format, self._budget = path, format_of(path), run.budget
-        self._scratch = run.scratch
+    def __init__(self, path: Path, budget: Budget) -> None:
+        self.path, self.format, self._budget = path, format_of(path), budget
+        self._scratch = budget.scratch
         self.number = 0
         if self.format is None:
             raise InputError(
@@ -45,8 +45,8 @@ class SavedRows:
                 f"A rules file ends in .{', .'.join(FORMATS)}."
             )
         if self.format == "parquet":
-            self._parquet, least = load_parquet(run.budget)
-            run.budget.require(least, "reading Parquet")
+            self._parquet, least = load_parquet(budget)
+            budget.require(least, "reading Parquet")
 
     @property
     def place(self) -> str:
@@ -60,7 +60,7 @@ class SavedRows:
             raise self._budget.shortage(2 * large.size, f"decompressing {self.path}") from None
 
     def _rows(self) -> Iterator[Row]:
-        with Stream.open(self.path, None, self._budget.free // 2) as stream:
+        with Stream.open(self.path, None, self._budget.sizes.decoder()) as stream:
             file = io.BufferedReader(Pieces(iter(partial(stream.read, PIECE_BYTES), b"")))
             if self.format == "parquet" and stream.plain:
                 yield from self._parquet_rows(self.path)
@@ -76,14 +76,14 @@ class SavedRows:
                 yield from self._text_rows(file)
 
     def _lines(self, file: IO[bytes]) -> Iterator[str]:
-        longest = self._budget.free // PARSED_LINE_FACTOR
+        longest = self._budget.sizes.saved_line
         with io.TextIOWrapper(file, "utf-8-sig") as text:
             for self.number, line in enumerate(iter(partial(text.readline, longest + 1), ""), 1):
                 if len(line) > longest:
                     size = len(line)
                     while line and not line.endswith("\n"):
                         size += len(line := text.readline(longest))
-                    self._budget.require(size * PARSED_LINE_FACTOR, self.place)
+                    self._budget.require(size * SAVED_LINE_FACTOR, self.place)
                 if line := line.strip(" \t\n"):
                     yield line
 

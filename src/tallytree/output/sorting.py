@@ -9,49 +9,43 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
+from tallytree.blocks.keep import keep_blocks
+from tallytree.blocks.pieces import between, regroup
 from tallytree.blocks.results import Block, Listing
 from tallytree.blocks.spill import Buckets
 from tallytree.output.columns import side_names
-from tallytree.output.order import Key, Order
-from tallytree.resources.run import Run
-from tallytree.rules.keep import keep_blocks
-from tallytree.rules.pieces import between, regroup
-from tallytree.units import KIB, MIB
+from tallytree.output.sort_order import Key, Order
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import SORTING_FACTOR
+from tallytree.units import KIB
 
-# Sorting takes this many times the rows' own bytes: they are joined, ranked, ordered and copied.
-SORT_FACTOR = 8
-LEAST_POOL_BYTES = 128 * KIB
-MOST_POOL_BYTES = 8 * MIB  # a larger one misses the cache, and keeps Ctrl-C waiting
 PAGE_BYTES = 32 * KIB
 
 
-def sorted_listing(listing: Listing[Block], column: str, run: Run) -> Listing[Block]:
+def sorted_listing(listing: Listing[Block], column: str, budget: Budget) -> Listing[Block]:
     """The same results in the order of `Order`."""
     order = Order(column, listing)
     fixed = 16 * len(side_names(listing.block_type))
     size = sum(rows * (fixed + 4 * length) for length, rows in listing.sizes.items())
-    pool = _pool_bytes(run.budget.free * 3 // 4)
+    pool = budget.sizes.sorting_pool()
     # The stretches stay on disk until the sorted copy is whole.
-    run.scratch.require(size * (1 + (size > pool)), "sorting")
+    budget.scratch.require(size * (1 + (size > pool)), "sorting")
     with (
-        run.progress.stage("sort", 2 * listing.total) as advance,
-        run.budget.reserve(pool * (SORT_FACTOR + 1), "sorting"),
+        progress.stage("sort", 2 * listing.total) as advance,
+        budget.reserve(pool * (SORTING_FACTOR + 1), "sorting"),
     ):
-        return _Sorter(order, listing, pool, run).sort(listing.blocks(pool // 4), advance)
+        return _Sorter(order, listing, pool, budget).sort(listing.blocks(pool // 4), advance)
 
 
 def top_listing(
-    blocks: Iterable[Block], like: Listing[Block], k: int, column: str, run: Run
+    blocks: Iterable[Block], like: Listing[Block], k: int, column: str, budget: Budget
 ) -> Listing[Block]:
     """The first k of the blocks' rows in the order of `Order`. `like` gives all but the rows."""
-    pool = _pool_bytes(min(run.budget.free // 3, SORT_FACTOR * 256 * k))
-    sorter = _Sorter(Order(column, like), like, pool, run, k)
-    with run.budget.reserve(pool * SORT_FACTOR, "keeping the best results"):
+    pool = budget.sizes.sorting_pool(k)
+    sorter = _Sorter(Order(column, like), like, pool, budget, k)
+    with budget.reserve(pool * SORTING_FACTOR, "keeping the best results"):
         return sorter.sort(blocks, lambda rows: None)
-
-
-def _pool_bytes(room: int) -> int:
-    return max(LEAST_POOL_BYTES, min(room // (SORT_FACTOR + 1), MOST_POOL_BYTES))
 
 
 class _Sorter:
@@ -61,9 +55,9 @@ class _Sorter:
     """
 
     def __init__(
-        self, order: Order, like: Listing[Any], pool: int, run: Run, limit: int | None = None
+        self, order: Order, like: Listing[Any], pool: int, budget: Budget, limit: int | None = None
     ) -> None:
-        self.order, self.run, self.pool, self.limit = order, run, pool, limit
+        self.order, self.budget, self.pool, self.limit = order, budget, pool, limit
         self.like, self.block_type = like, like.block_type
         self.fan = max(8, pool // (2 * PAGE_BYTES))
         self.levels: list[Buckets] = []
@@ -88,7 +82,7 @@ class _Sorter:
                 # A traceback would keep the stream alive, with its threads and memory.
                 getattr(blocks, "close", lambda: None)()
             like = self.like
-            return keep_blocks(in_order(), like, self.block_type, like.measures, self.run, None)
+            return keep_blocks(in_order(), like, self.budget.scratch)
 
     def _add(self, block: Any) -> None:
         for part in regroup([block], self.pool // 4):
@@ -139,7 +133,7 @@ class _Sorter:
         self.bar = min(self.bar or key, key)
 
     def _new_level(self) -> Buckets:
-        level = Buckets(self.run.scratch)
+        level = Buckets(self.budget.scratch)
         self.levels_open.callback(level.close)
         return level
 
@@ -151,7 +145,6 @@ class _Sorter:
         for block in blocks:
             for page in regroup([block], self.pool // (2 * self.fan)):
                 level.add(stretch, page.arrays())
-        self.run.scratch.used()
 
     def _promote(self, depth: int, into: int | None = None) -> None:
         level, self.levels[depth] = self.levels[depth], self._new_level()

@@ -10,7 +10,8 @@ from typing import Any
 
 from tallytree.blocks.results import Listing
 from tallytree.output.preview import Preview, preview
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
 
 GAP = "  "
 ROOMY_TEXT_WIDTH = 18
@@ -18,9 +19,11 @@ LEAST_TEXT_WIDTH = 4
 MOST_LINES = 3
 
 
-def print_table(listing: Listing[Any], run: Run, sort: str | None = None, rows: int = 20) -> None:
-    with run.progress.timed("write"):
-        shown = preview(listing, run, sort, rows)
+def print_table(
+    listing: Listing[Any], budget: Budget, sort: str | None = None, rows: int = 20
+) -> None:
+    with progress.timed("write"):
+        shown = preview(listing, budget, sort, rows)
     advice = "Pass -o FILE to save them all, or pipe the output."
     print(text_table(shown, advice, shutil.get_terminal_size().columns), flush=True)
 

@@ -15,8 +15,8 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.output.columns import column_names, measure_names, measure_values, side_names, sides
 from tallytree.output.formatting import SPARE_BYTES, Phrases, RowFormat, Speller
-from tallytree.output.pieces import pieces
-from tallytree.resources.run import Run
+from tallytree.output.spelt_blocks import pieces
+from tallytree.resources.budget import Budget
 from tallytree.units import KIB, MIB
 
 NUMBER_BYTES = 25  # the longest float, as in -2.2250738585072014e-308, and its comma
@@ -78,7 +78,7 @@ def write_text(
     listing: Listing[Any],
     layout: Layout,
     file: BinaryIO,
-    run: Run,
+    budget: Budget,
     advance: Callable[[float], None],
 ) -> None:
     offsets, text = spell_labels(listing.labels, layout)
@@ -100,11 +100,11 @@ def write_text(
     least = max(PIECES_ALIVE * 64 * KIB, 3 * longest)
     file.write(layout.header.encode())
     with (
-        run.budget.reserve(offsets.nbytes + text.nbytes, "writing the labels"),
-        run.budget.share(least, PIECES_ALIVE * MIB, "writing the results") as share,
+        budget.reserve(offsets.nbytes + text.nbytes, "writing the labels"),
+        budget.share(least, PIECES_ALIVE * MIB, "writing the results") as share,
     ):
         calls = pieces(listing, offsets, fixed, min(share.each // PIECES_ALIVE, MIB))
-        with closing(run.threads.map(format_rows, calls, share.workers)) as formatted:
+        with closing(share.map(format_rows, calls)) as formatted:
             for lines, rows in formatted:
                 file.write(lines.data)
                 advance(rows)

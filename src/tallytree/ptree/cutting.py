@@ -3,8 +3,8 @@
 """Cut a P-tree by leading item, in one preorder walk.
 
 An item's tree holds the path above each of its occurrences, weighted with that occurrence's partial
-support. With `tails` it holds the whole rows that have the item, so that closed and maximal sets
-can be checked against rarer items. Where the frequent pairs are known, they sieve the cut: a path
+support. With `keeps_rarer_items` it holds the whole rows that have the item, so that closed and
+maximal sets can be checked against rarer items. Known frequent pairs sieve the cut: a path
 keeps only the partners of its leading item, and is left out if those are fewer than two.
 """
 
@@ -89,14 +89,18 @@ class Cutter:
     """Holds the walk's stack, for trees over `width` items."""
 
     span: int64_t
-    tails: cython.bint
+    keeps_rarer_items: cython.bint
     path: uint16_t[::1]
     entered: uint32_t[::1]  # for each position on the path: the node that put it there
     weight_before: int64_t[::1]  # and the weight walked until then
     partners: cython.const[uint8_t][:, ::1]  # whether each pair is frequent, if that is known
 
-    def __init__(self, width: int, tails: bool, partners: Any = None) -> None:
-        self.span, self.tails, self.partners = item_span(width), tails, partners
+    def __init__(self, width: int, keeps_rarer_items: bool, partners: Any = None) -> None:
+        self.span, self.keeps_rarer_items, self.partners = (
+            item_span(width),
+            keeps_rarer_items,
+            partners,
+        )
         self.path = np.empty((width + STRIDE) * self.span, np.uint16)
         self.entered = np.empty(width + 2 * STRIDE, np.uint32)
         self.weight_before = np.empty(width + 2 * STRIDE, np.int64)
@@ -119,9 +123,11 @@ class Cutter:
                 if header.weight >= SHORT_WEIGHT or length >= SHORT_LENGTH:
                     long_below = length
                 else:  # only a position that the next node shares can weigh more than this node
-                    long_below = 0 if self.tails or at >= end else following.shared
-                for position in range(0 if self.tails else max(header.shared, 1), length):
-                    cells: int64_t = (length if self.tails else position) * span + 1
+                    long_below = 0 if self.keeps_rarer_items or at >= end else following.shared
+                for position in range(
+                    0 if self.keeps_rarer_items else max(header.shared, 1), length
+                ):
+                    cells: int64_t = (length if self.keeps_rarer_items else position) * span + 1
                     cells += (LONG_HEADER - 1) * (position < long_below)
                     bounds[item_at(path, position, span)] += cells
 
@@ -146,7 +152,11 @@ class Cutter:
         visited: U32s = cython.address(visited_array[0])  # the last node that was cut for each item
         entered: U32s = cython.address(self.entered[0])
         weight_before: I64s = cython.address(self.weight_before[0])
-        span, tails, path = self.span, self.tails, cython.address(self.path[0])
+        span, keeps_rarer_items, path = (
+            self.span,
+            self.keeps_rarer_items,
+            cython.address(self.path[0]),
+        )
         out: U16s = cython.address(space[0])
         header = cython.declare(Header)
         head = cython.declare(uint32_t[2])
@@ -165,11 +175,13 @@ class Cutter:
                 header.shared = 0
                 label = read_header(at, cython.address(header)) if at < end else at
                 # The walk leaves these positions now, so their partial supports are complete.
-                for position in range(0 if tails else max(header.shared, shortest), length):
+                for position in range(
+                    0 if keeps_rarer_items else max(header.shared, shortest), length
+                ):
                     slot: uint64_t = item_at(path, position, span) - first
                     if slot >= count or ends[slot] < 0:
                         continue
-                    kept = length if tails else position
+                    kept = length if keeps_rarer_items else position
                     since = visited[slot]
                     common: int64_t = 0
                     for k in range(4):
@@ -177,7 +189,7 @@ class Cutter:
                     if common == 4:
                         while common < kept and entered[common] <= since:
                             common += 1
-                    support = weight if tails else walked - weight_before[position]
+                    support = weight if keeps_rarer_items else walked - weight_before[position]
                     if partners:
                         line = partners + slot * width
                         cells = write_sieved(out + ends[slot], path, common, kept, support, line)

@@ -70,12 +70,12 @@ class Trees(NamedTuple):
 
 
 class Forest(NamedTuple):
-    """Trees with their items, in rank order. Only the first `open` items can lead an itemset."""
+    """Trees with their items, in rank order. Only the first `leading_count` can lead an itemset."""
 
     trees: Trees
-    names: NDArray[np.uint32]  # each item's position in the labels
+    label_ids: NDArray[np.uint32]  # each item's position in the labels
     supports: NDArray[np.int64]
-    open: int
+    leading_count: int
     weight: int  # the transactions, those left empty included
 
     def keep_present(self) -> Forest:
@@ -85,7 +85,11 @@ class Forest(NamedTuple):
             return self
         trees = self.trees._replace(width=width)
         return Forest(
-            trees, self.names[:width], self.supports[:width], min(self.open, width), self.weight
+            trees,
+            self.label_ids[:width],
+            self.supports[:width],
+            min(self.leading_count, width),
+            self.weight,
         )
 
     def keep(self, items: Array) -> Forest:
@@ -97,8 +101,8 @@ class Forest(NamedTuple):
         codes = codes[:-1] if self.trees.codes is None else codes[self.trees.codes]
         return Forest(
             self.trees._replace(width=len(items), codes=codes),
-            self.names[items],
+            self.label_ids[items],
             self.supports[items],
-            int(np.searchsorted(items, self.open)),
+            int(np.searchsorted(items, self.leading_count)),
             self.weight,
         )

@@ -33,7 +33,7 @@ class Merger:
 
     bits: uint8_t[:, ::1]  # of each leading item's partners
     partners: uint16_t[:, ::1]  # at each leading item's bits
-    tails: cython.bint
+    keeps_rarer_items: cython.bint
     keys: uint64_t[::1]
     weights: uint32_t[::1]
     batch: uint64_t[::1]
@@ -41,11 +41,11 @@ class Merger:
     held: int64_t
     cells: object
 
-    def __init__(self, frequent: Any, wanted: Any, tails: bool, space: Any) -> None:
+    def __init__(self, frequent: Any, wanted: Any, keeps_rarer_items: bool, space: Any) -> None:
         width = len(frequent)
         self.bits = np.zeros((width, width), np.uint8)
         self.partners = np.zeros((width, MASK_BITS), np.uint16)
-        self.tails, self.held = tails, 0
+        self.keeps_rarer_items, self.held = keeps_rarer_items, 0
         pairs: cython.const[uint8_t][:, ::1] = frequent
         item: int64_t
         for item in np.flatnonzero(wanted):
@@ -66,7 +66,7 @@ class Merger:
         """Take the decoded rows from cell `at` on. Returns where the table grew too full."""
         bits: U8s = cython.address(self.bits[0, 0])
         batch: U64s = cython.address(self.batch[0])
-        width, tails = self.bits.shape[1], self.tails
+        width, keeps_rarer_items = self.bits.shape[1], self.keeps_rarer_items
         most: int64_t = self.keys.shape[0] * 3 // 4 - BATCH - width
         one: uint64_t = 1
         with cython.nogil:
@@ -76,11 +76,11 @@ class Merger:
                     length: int64_t = cells[at]
                     weight: uint64_t = cells[at + 1]
                     items: U32s = cython.address(cells[at]) + ROW_HEAD
-                    for j in range(0 if tails else 2, length):
+                    for j in range(0 if keeps_rarer_items else 2, length):
                         item: uint64_t = items[j]
                         line = bits + item * width
                         mask: uint64_t = 0
-                        for k in range(length if tails else j):
+                        for k in range(length if keeps_rarer_items else j):
                             mask |= one << line[items[k]]
                         mask &= ~one
                         last[0], last[1] = item << MASK_BITS | mask, weight

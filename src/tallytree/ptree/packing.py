@@ -1,4 +1,4 @@
-"""From cuts in memory to bundles on a shelf."""
+"""From cuts in memory to bundles on a store."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.ptree.cutting import HEAD_CELLS
+from tallytree.ptree.partition_store import PartitionStore
 from tallytree.resources.workers import check_stop
-from tallytree.store.shelf import Shelf
 from tallytree.units import KIB
 
 PIECE_CELLS = 112  # what the packer takes to list one piece of a cut
@@ -19,9 +19,9 @@ PIECE_CELLS = 112  # what the packer takes to list one piece of a cut
 class Packer:
     """Takes the cuts of segments, and shelves them in bundles that each belong to one partition."""
 
-    def __init__(self, edges: Array, shelf: Shelf, block_bytes: int) -> None:
+    def __init__(self, edges: Array, store: PartitionStore, block_bytes: int) -> None:
         self.waiting = 0
-        self._edges, self._shelf, self._block_bytes = edges, shelf, block_bytes
+        self._edges, self._shelf, self._block_bytes = edges, store, block_bytes
         self._pieces: list[Array] = []  # partition, start and stop in the space
         self._cells = np.zeros(edges[-1] - edges[0], np.int64)
         self._places = array("q")

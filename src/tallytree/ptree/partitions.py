@@ -1,4 +1,4 @@
-"""Cut a forest into partitions on a shelf. A partition holds a P-tree for each leading item."""
+"""Cut a forest into partitions on a store. A partition holds a P-tree for each leading item."""
 
 from __future__ import annotations
 
@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallytree.blocks.files import Array, Ref, damaged
+from tallytree.blocks.files import Array, Ref
+from tallytree.errors import damaged
 from tallytree.ptree.bundles import unbundle
 from tallytree.ptree.cutting import SPARE_CELLS, Cutter
 from tallytree.ptree.forest import Trees
+from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.merging import MOST_ITEMS, MOST_PARTNERS, Merger
 from tallytree.ptree.packing import PIECE_CELLS, Packer
-from tallytree.ptree.survey import piece_bytes, pieces_of_rows
-from tallytree.resources.site import Site, block_bytes, workspace
-from tallytree.resources.workers import check_stop
-from tallytree.store.shelf import Shelf
+from tallytree.ptree.partition_store import PartitionStore
+from tallytree.ptree.passes import piece_bytes, pieces_of_rows
+from tallytree.resources.sizes import partition_block
+from tallytree.resources.workers import check_stop, workspace
 from tallytree.units import MIB
 
 MOST_CUTTING_BYTES = 24 * MIB
@@ -29,7 +31,7 @@ class Wave(NamedTuple):
 
     edges: Array
     wanted: Array  # for every item of the forest: whether this wave cuts a tree for it
-    tails: bool
+    keeps_rarer_items: bool
     pairs: Array | None  # the supports of the frequent pairs, if the cut is sieved by them
 
 
@@ -47,19 +49,19 @@ class Partition(NamedTuple):
 def cut_partitions(
     trees: Trees,
     wave: Wave,
-    shelf: Shelf,
-    site: Site,
+    store: PartitionStore,
+    limits: MiningLimits,
     advance: Callable[[float], None],
     work: float,
 ) -> Callable[[int], Partition]:
     """Cut the whole wave. Returns a function that gives a partition by its number."""
     cells = np.zeros(wave.edges[-1] - wave.edges[0], np.int64)
     places = [np.zeros((0, 4), np.int64)]
-    parts = trees.split(site.workers) if wave.wanted.any() else []
+    parts = trees.split(limits.workers) if wave.wanted.any() else []
     cutting = merge_masks if suits_merging(wave) else walk_trees
     flags = wave if wave.pairs is None else wave._replace(pairs=(wave.pairs > 0).view(np.uint8))
-    calls = [(cutting, part, flags, shelf, site.workspace) for part in parts]
-    for part_cells, part_places in site.map(cut_and_shelve, calls):
+    calls = [(cutting, part, flags, store, limits.workspace) for part in parts]
+    for part_cells, part_places in limits.map(cut_and_shelve, calls):
         cells += part_cells
         places.append(part_places)
         advance(work / len(calls))
@@ -73,7 +75,7 @@ def cut_partitions(
         return Partition(
             first,
             cells[first - wave.edges[0] : last - wave.edges[0]],
-            shelf.refs(own.tolist(), block_bytes(site.workspace)),
+            store.refs(own.tolist(), partition_block(limits.workspace)),
             None if wave.pairs is None else wave.pairs[first:last],
         )
 
@@ -87,9 +89,9 @@ def suits_merging(wave: Wave) -> bool:
 
 
 def cut_and_shelve(
-    cut: Cutting, trees: Trees, wave: Wave, shelf: Shelf, size: int
+    cut: Cutting, trees: Trees, wave: Wave, store: PartitionStore, size: int
 ) -> tuple[Array, Array]:
-    packer = Packer(wave.edges, shelf, block_bytes(size))
+    packer = Packer(wave.edges, store, partition_block(size))
     cut(trees, wave, packer, workspace(size)[:MOST_CUTTING_BYTES])
     return packer.result()
 
@@ -97,7 +99,7 @@ def cut_and_shelve(
 def merge_masks(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
     # Sorting takes a copy of the keys, and the table is quicker where it stays in the cache.
     table = space[piece_bytes(trees) :][: min(len(space) // 128 * 64, MOST_MERGING_BYTES)]
-    merger = Merger(wave.pairs, wave.wanted, wave.tails, table)
+    merger = Merger(wave.pairs, wave.wanted, wave.keeps_rarer_items, table)
     first, last = int(wave.edges[0]), int(wave.edges[-1])
 
     def drain() -> None:
@@ -113,9 +115,9 @@ def merge_masks(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
 
 
 def walk_trees(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
-    """Gather the cuts of several segments in memory, so that blocks on the shelf are large."""
+    """Gather the cuts of several segments in memory, so that blocks on the store are large."""
     space = space.view(np.uint16)
-    cutter = Cutter(trees.width, wave.tails, wave.pairs)
+    cutter = Cutter(trees.width, wave.keeps_rarer_items, wave.pairs)
     first, last = int(wave.edges[0]), int(wave.edges[-1])
     used = 0
     for tree in trees.read():

@@ -9,9 +9,10 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.ptree.forest import Forest, Trees
+from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.partitions import MOST_CUTTING_BYTES, Wave
-from tallytree.ptree.survey import cut_bounds, pair_supports
-from tallytree.resources.site import BYTES_PER_PAIR, Site
+from tallytree.ptree.passes import cut_bounds, pair_supports
+from tallytree.resources.sizes import BYTES_PER_PAIR
 from tallytree.units import KIB, MIB
 
 # The sieve pays only if the frequent pairs are less than this part of all.
@@ -29,41 +30,51 @@ class Cut(NamedTuple):
     """How a forest will be cut, and the most bytes that each leading item's trees can take."""
 
     sizes: Array
-    tails: bool
+    keeps_rarer_items: bool
     pairs: Array | None
 
 
-def add_up(site: Site, task: Callable[..., Array], trees: Trees, argument: Any) -> Array:
+def add_up(limits: MiningLimits, task: Callable[..., Array], trees: Trees, argument: Any) -> Array:
     """The sum of a survey over all parts of the trees."""
-    parts = trees.split(site.workers) or [trees]
-    results = site.map(task, ((part, argument) for part in parts))
+    parts = trees.split(limits.workers) or [trees]
+    results = limits.map(task, ((part, argument) for part in parts))
     total = next(results)
     for result in results:
         total = np.add(total, result, out=total if total.flags.writeable else None)
     return total
 
 
-def choose_cut(forest: Forest, min_count: int, tails: bool, pairs_suffice: bool, site: Site) -> Cut:
+def choose_cut(
+    forest: Forest,
+    min_count: int,
+    keeps_rarer_items: bool,
+    pairs_suffice: bool,
+    limits: MiningLimits,
+) -> Cut:
     """Count the pairs first where they fit, and promise to leave little to cut."""
     width = forest.trees.width
     stored = sum(ref.size for ref in forest.trees.refs)
     if (
         forest.weight < 1 << 32
-        and BYTES_PER_PAIR * width**2 <= min(site.spare, 4 * stored + MIB)
+        and BYTES_PER_PAIR * width**2 <= min(limits.pair_matrix_bytes, 4 * stored + MIB)
         and (pairs_suffice or expected_frequent_share(forest, min_count) < SIEVE_BELOW)
     ):
-        pairs = add_up(site, pair_supports, forest.trees, site.workspace)
+        pairs = add_up(limits, pair_supports, forest.trees, limits.workspace)
         everything = int(pairs.sum())
         pairs[pairs < min_count] = 0
         if pairs_suffice or pairs.sum() <= SIEVE_BELOW * everything:
-            if tails:
+            if keeps_rarer_items:
                 pairs += pairs.T
             grows = (np.count_nonzero(pairs, axis=1) > 1) & (not pairs_suffice)
             # A kept item takes two bytes and at most half a header; merging only shrinks that.
             sizes = np.minimum(3 * pairs.sum(axis=1, dtype=np.int64), 4 * stored) * grows
-            return Cut(sizes[: forest.open], tails, pairs)
+            return Cut(sizes[: forest.leading_count], keeps_rarer_items, pairs)
         del pairs
-    return Cut(2 * add_up(site, cut_bounds, forest.trees, tails)[: forest.open], tails, None)
+    return Cut(
+        2 * add_up(limits, cut_bounds, forest.trees, keeps_rarer_items)[: forest.leading_count],
+        keeps_rarer_items,
+        None,
+    )
 
 
 def expected_frequent_share(forest: Forest, min_count: int) -> float:
@@ -74,25 +85,25 @@ def expected_frequent_share(forest: Forest, min_count: int) -> float:
     return float((supports * partners).sum() / above[0] ** 2)
 
 
-def partition_bytes(site: Site) -> int:
+def partition_bytes(limits: MiningLimits) -> int:
     """The most that a task loads at once: trees grow some threefold when decoded."""
-    return site.workspace // 4
+    return limits.workspace // 4
 
 
-def plan_waves(cut: Cut, pending: Array, site: Site) -> Iterator[Array]:
+def plan_waves(cut: Cut, pending: Array, limits: MiningLimits) -> Iterator[Array]:
     """The edges of each wave's partitions. Together they cover the pending leading items."""
     sizes = (cut.sizes + ITEM_BYTES) * pending
     total = int(sizes.sum())
-    waves = -(-total // max(site.wave_bytes, 1))
-    wave_bytes = min(site.wave_bytes, total // max(waves, 1) + int(sizes.max(initial=0)))
+    waves = -(-total // max(limits.wave_bytes, 1))
+    wave_bytes = min(limits.wave_bytes, total // max(waves, 1) + int(sizes.max(initial=0)))
     # A cutting task divides its memory among the wave's partitions, a block for each.
-    cutting = min(site.workspace, MOST_CUTTING_BYTES)
+    cutting = min(limits.workspace, MOST_CUTTING_BYTES)
     blocks = max(cutting // GOOD_BLOCK_BYTES, 1)
-    most_bundles = site.workspace * site.workers // BUNDLE_SHARE
-    most = min(partition_bytes(site), max(CACHED_PARTITION_BYTES, wave_bytes // blocks))
-    if site.workers > 1:
+    most_bundles = limits.workspace * limits.workers // BUNDLE_SHARE
+    most = min(partition_bytes(limits), max(CACHED_PARTITION_BYTES, wave_bytes // blocks))
+    if limits.workers > 1:
         most = min(
-            most, max(total // (PARTITIONS_PER_WORKER * site.workers), LEAST_PARTITION_BYTES)
+            most, max(total // (PARTITIONS_PER_WORKER * limits.workers), LEAST_PARTITION_BYTES)
         )
     ends = np.concatenate([[0], np.cumsum(sizes)])
 
@@ -101,8 +112,8 @@ def plan_waves(cut: Cut, pending: Array, site: Site) -> Iterator[Array]:
 
     edges = [0]
     while (start := edges[-1]) < len(sizes):
-        if site.items_per_partition:
-            stop = min(start + site.items_per_partition, len(sizes))
+        if limits.items_per_partition:
+            stop = min(start + limits.items_per_partition, len(sizes))
         else:
             stop = reach(start, min(most, wave_bytes))
         size = int(ends[stop] - ends[edges[0]])
@@ -120,4 +131,4 @@ def wave_of(cut: Cut, edges: Array, pending: Array, width: int) -> Wave:
     wanted = np.zeros(width, bool)
     span = slice(edges[0], edges[-1])
     wanted[span] = pending[span] & (cut.sizes[span] > 0)
-    return Wave(edges, wanted, cut.tails, cut.pairs)
+    return Wave(edges, wanted, cut.keeps_rarer_items, cut.pairs)

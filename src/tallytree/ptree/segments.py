@@ -17,18 +17,16 @@ from tallytree.blocks.results import Itemsets
 from tallytree.blocks.spool import ChunkList, SpooledChunk
 from tallytree.ptree.counting import flatten
 from tallytree.ptree.forest import Forest, Trees
+from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.nodes import DECODING_CELLS, DROPPED, PADDING, REQUIRED, decoded, recode
+from tallytree.ptree.passes import item_supports
 from tallytree.ptree.planning import add_up
 from tallytree.ptree.sorting import rank_rows, write_tree
-from tallytree.ptree.survey import item_supports
-from tallytree.resources.run import Run
-from tallytree.resources.site import Site
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import building_bytes, least_building_bytes
 from tallytree.resources.workers import check_stop
 from tallytree.units import MIB
-
-# What building takes, beyond the chunk itself.
-BYTES_PER_CELL, BYTES_PER_ROW, BYTES_PER_LABEL = 12, 32, 32
-LEAST_BUILDING_BYTES = 3 * MIB
 
 
 class Index(Protocol):
@@ -50,53 +48,52 @@ class Ranking(NamedTuple):
     """A fixed order of the labels that are mined. Most frequent first is only the fastest one."""
 
     index_of: Index
-    names: NDArray[np.uint32]  # the label at each rank
+    label_ids: NDArray[np.uint32]  # the label at each rank
     ranks: NDArray[np.int32]  # of each label, and DROPPED last, for the labels not found
 
     @classmethod
-    def of(cls, index: Index, labels: int, names: Array) -> Ranking:
+    def of(cls, index: Index, labels: int, label_ids: Array) -> Ranking:
         ranks = np.full(labels + 1, DROPPED, np.int32)
-        ranks[names] = np.arange(len(names))
-        return cls(index, names.astype(np.uint32), ranks)
+        ranks[label_ids] = np.arange(len(label_ids))
+        return cls(index, label_ids.astype(np.uint32), ranks)
 
     @property
     def size(self) -> int:
-        return len(self.names)
+        return len(self.label_ids)
 
     def numbers(self, labels: Labels) -> tuple[Array, int]:
-        return self.ranks[self.index_of.find(labels)], len(self.names)
+        return self.ranks[self.index_of.find(labels)], len(self.label_ids)
 
 
-def build_ptrees(chunks: ChunkList, ranking: Ranking, run: Run) -> Trees:
-    return Trees(RefList(chain.from_iterable(sorted_chunks(chunks, ranking, run))), ranking.size)
+def build_ptrees(
+    chunks: ChunkList, ranking: Ranking, most_rows: int | None, budget: Budget
+) -> Trees:
+    return Trees(
+        RefList(chain.from_iterable(sorted_chunks(chunks, ranking, most_rows, budget))),
+        ranking.size,
+    )
 
 
-def sorted_chunks(chunks: ChunkList, ranking: Numbering, run: Run) -> Generator[list[FileRef]]:
+def sorted_chunks(
+    chunks: ChunkList, ranking: Numbering, most_rows: int | None, budget: Budget
+) -> Generator[list[FileRef]]:
     """The segments of each chunk."""
-    folder = run.scratch.subfolder("segments")
+    folder = budget.scratch.subfolder("segments")
     held = max(chunk.body.size + 3 * chunk.dictionary.size for chunk in chunks)
     needed = max(building_bytes(chunk.rows, chunk.cells) for chunk in chunks)
-    least = held + min(needed, LEAST_BUILDING_BYTES + BYTES_PER_CELL * ranking.size)
+    least = held + min(needed, least_building_bytes(ranking.size))
+    budget.measure()
     with (
-        run.progress.stage("sort", len(chunks)) as advance,
-        run.budget.share(least, held + needed, "sorting the rows") as share,
-        run.budget.recycling(share),
+        progress.stage("sort", len(chunks)) as advance,
+        budget.share(least, held + needed, "sorting the rows", recycling=True) as share,
     ):
-        most_rows, slots = run.resources.segment_rows, run.executor.slots(share.workers)
         calls = ((chunk, ranking, most_rows, share.each - held, folder) for chunk in chunks)
-        for done, built in enumerate(run.executor.map(build_segments, calls, slots)):
+        for built in share.map(sort_chunk, calls, budget.executor):
             yield built
             advance(1)
-            if done & (done - 1) == 0:
-                run.scratch.used()
-    run.scratch.used()
 
 
-def building_bytes(rows: int, cells: int) -> int:
-    return BYTES_PER_CELL * cells + BYTES_PER_ROW * rows
-
-
-def build_segments(
+def sort_chunk(
     chunk: SpooledChunk, ranking: Numbering, most_rows: int | None, size: int, folder: Path
 ) -> list[FileRef]:
     ranks, width = ranking.numbers(Labels.of_block(chunk.dictionary.read()))
@@ -134,21 +131,21 @@ def select_rows(trees: Trees, required: Array, folder: Path | None) -> tuple[Ref
     return refs, total
 
 
-def rows_with(forest: Forest, names: Array, folder: Path, site: Site) -> Forest:
+def rows_with(forest: Forest, label_ids: Array, folder: Path, limits: MiningLimits) -> Forest:
     """The rows that hold all these labels, without them."""
-    required = np.flatnonzero(np.isin(forest.names, names))
-    calls = ((part, required, folder) for part in forest.trees.split(site.workers))
-    parts = list(site.map(select_rows, calls))
+    required = np.flatnonzero(np.isin(forest.label_ids, label_ids))
+    calls = ((part, required, folder) for part in forest.trees.split(limits.workers))
+    parts = list(limits.map(select_rows, calls))
     trees = Trees(RefList(ref for refs, _ in parts for ref in refs), forest.trees.width)
-    supports = add_up(site, item_supports, trees, site.workspace)
+    supports = add_up(limits, item_supports, trees, limits.workspace)
     return forest._replace(trees=trees, supports=supports, weight=sum(rows for _, rows in parts))
 
 
 def weighted_rows(forest: Forest, size: int) -> Iterator[Itemsets]:
     """The transactions as sets of labels, with weights for counts, in about `size` bytes."""
-    names = forest.names.astype(np.int32)
+    label_ids = forest.label_ids.astype(np.int32)
     for tree in forest.trees.read():
-        for rows in _ranked_rows(tree, names, size):
+        for rows in _ranked_rows(tree, label_ids, size):
             yield rows._replace(items=rows.items[: rows.offsets[-1]])
 
 

@@ -7,12 +7,13 @@ import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self, Unpack, cast
 
 import numpy as np
 
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.errors import InputError
+from tallytree.keywords import LimitOptions
 from tallytree.options import ItemsetQuery, Resources
 from tallytree.output.reading_back import read_rules
 from tallytree.output.tuples import label_tuples
@@ -20,12 +21,11 @@ from tallytree.recommend.ranking import Ranking
 from tallytree.recommend.search import ITEM_COLUMN
 from tallytree.recommend.shards import RuleIndex
 from tallytree.recommend.vocabulary import UnknownItemWarning, Vocabulary
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget, open_budget
 from tallytree.rules.measures import find_measure
-from tallytree.units import KIB, MIB
-
-if TYPE_CHECKING:
-    from tallytree.api.association import AssociationRules
+from tallytree.signatures import takes
+from tallytree.units import KIB
 
 DEFAULT_TOP = 5
 PICK_BYTES = 200  # with its copies while its rule is fetched, beside that rule's items
@@ -44,44 +44,50 @@ class Recommendation(NamedTuple):
     score: float  # the measure that ranks
 
 
+class FoundRules(Protocol):
+    resources: Resources
+
+    @property
+    def listing(self) -> Listing[Rules]: ...
+
+
 class Recommender:
     """An index over rules: those of `found.rules()`, or a file that they were saved to.
 
     Items rank by the measure `by`, then by confidence, lift, count and label. The index is a copy,
-    with a budget of its own; further keywords (`memory`, `workers`, `scratch`, `max_scratch`) set
-    it, and are otherwise those that the rules were found with.
+    with a budget of its own. The keywords set that, and are otherwise those of the rules' run.
     """
 
+    @takes(LimitOptions)
     def __init__(
         self,
-        rules: AssociationRules | str | os.PathLike[str],
+        rules: FoundRules | str | os.PathLike[str],
         by: str = "confidence",
         *,
-        run: Run | None = None,
-        **resources: Any,
+        budget: Budget | None = None,
+        **limits: Unpack[LimitOptions],
     ) -> None:
-        measure = find_measure(by)
+        measure, given = find_measure(by), cast(dict[str, Any], limits)
         if isinstance(rules, str | os.PathLike):
-            self._run = run or Run(Resources(**resources))
+            resources = Resources(**given)
         elif getattr(getattr(rules, "listing", None), "block_type", None) is Rules:
-            self._run = run or Run(replace(rules.run.resources, **resources))
+            resources = replace(rules.resources, **given)
         else:
             raise InputError("Pass the result of found.rules(), or the path of a rules file.")
+        self._budget = budget = budget or open_budget(resources)
         try:
             listing = (
-                read_rules(rules, self._run)
-                if isinstance(rules, str | os.PathLike)
-                else rules.listing
+                read_rules(rules, budget) if isinstance(rules, str | os.PathLike) else rules.listing
             )
             self._labels, self._longest = listing.labels, max(listing.sizes, default=0)
-            with self._run.progress.timed("index"):
+            with progress.timed("index"):
                 left, right = _items_in_use(listing)
                 self._most_picks = max(1, int(right.sum()))
-                self._vocabulary = Vocabulary(listing.labels, left | right, self._run.budget)
+                self._vocabulary = Vocabulary(listing.labels, left | right, self._budget)
                 self._ranking = Ranking(measure, listing, left | right)
-                self._index: RuleIndex | None = RuleIndex(listing, self._ranking.keys, self._run)
+                self._index: RuleIndex | None = RuleIndex(listing, self._ranking.keys, budget)
         except BaseException:
-            self._run.close()
+            self._budget.scratch.close()
             raise
 
     @property
@@ -104,7 +110,7 @@ class Recommender:
 
     def close(self) -> None:
         self._index = None
-        self._run.close()
+        self._budget.scratch.close()
 
     def __enter__(self) -> Self:
         return self
@@ -119,9 +125,9 @@ class Recommender:
 
     def _recommend(self, baskets: Iterable[Any], top: int) -> Iterator[list[Recommendation]]:
         top = min(ItemsetQuery(top=top).top or DEFAULT_TOP, self._most_picks)
-        each, budget = top * (PICK_BYTES + 8 * self._longest), self._run.budget
+        each, budget = top * (PICK_BYTES + 8 * self._longest), self._budget
         budget.require(self._opened().nbytes + each, f"--top {top}")
-        size = min((budget.free - self._opened().nbytes) // 2, 32 * MIB)
+        size = budget.sizes.basket_batch(self._opened().nbytes)
         unknown: dict[Hashable, None] = {}
         warned = False
         for batch in self._vocabulary.batches(baskets, size, each, unknown):

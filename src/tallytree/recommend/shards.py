@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from tallytree.blocks.files import Array, FileRef
+from tallytree.blocks.pieces import between, regroup
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import Buckets
 from tallytree.recommend.search import PICK_COLUMNS, RULE_COLUMN, ShardSearch, best_below
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
+from tallytree.resources.workers import THREADS
 from tallytree.rules.bitmaps import QueryTrie
-from tallytree.rules.pieces import between, by_part, regroup
-from tallytree.units import KIB, MIB
 
 GROUPS = 64
-RESIDENT_SHARE = 3  # shards stay in memory up to a third of the free budget
+
 BASKETS_PER_TASK = 2048
 PURPOSE = "the index of these rules"
 # A shard takes up to this many times the bytes of its rules: while it is made, and afterwards.
@@ -75,20 +75,21 @@ class _Entry(NamedTuple):
 class RuleIndex:
     """Rules are numbered through the shards. `keys` gives a block's keys, a row for each rule."""
 
-    def __init__(self, listing: Listing[Rules], keys: Callable[[Rules], Array], run: Run) -> None:
+    def __init__(
+        self, listing: Listing[Rules], keys: Callable[[Rules], Array], budget: Budget
+    ) -> None:
         self.steps = 0  # the nodes and rules looked at so far
-        self._run, self._items, self._entries = run, listing.labels.size, []
-        budget, overflow = run.budget, Buckets(run.scratch)
-        size = max(KIB, min(budget.free // (2 * MAKING), 16 * MIB))
-        room, kept, numbered = budget.free // RESIDENT_SHARE, 0, 0
+        self._budget, self._items, self._entries = budget, listing.labels.size, []
+        overflow = Buckets(budget.scratch)
+        size = budget.sizes.rule_shard(MAKING)
+        room, kept, numbered = budget.sizes.resident_shards, 0, 0
         with budget.reserve(MAKING * size, PURPOSE):
-            for rules in regroup(_grouped(listing, size, run), size):
+            for rules in regroup(_grouped(listing, size, budget), size):
                 shard = Shard.of(rules, keys(rules))
                 place: Shard | FileRef = shard
                 if kept + (nbytes := sum(array.nbytes for array in shard.arrays())) <= room:
                     kept += nbytes
                 else:
-                    run.scratch.require(nbytes, PURPOSE)
                     overflow.add(numbered, shard.arrays())
                     (place,) = overflow.refs(numbered)
                 first_items = shard.child_item[: shard.first_child[1]].copy()
@@ -124,7 +125,7 @@ class RuleIndex:
         task = partial(_search, entry.shard(), entry.numbered_from)
         if len(calls[0][1]) == 1:  # a thread would take longer to start than this takes
             return task(*calls[0])
-        return sum(self._run.threads.map(task, calls, self._run.budget.workers, ordered=False))
+        return sum(THREADS.map(task, calls, self._budget.workers, ordered=False))
 
 
 def _search(shard: Shard, numbered_from: int, baskets: Itemsets, picks: Array) -> int:
@@ -133,17 +134,15 @@ def _search(shard: Shard, numbered_from: int, baskets: Itemsets, picks: Array) -
     return search.steps
 
 
-def _grouped(listing: Listing[Rules], size: int, run: Run) -> Iterator[Rules]:
+def _grouped(listing: Listing[Rules], size: int, budget: Budget) -> Iterator[Rules]:
     """Rules whose antecedents start alike come together, so that a basket needs few shards."""
     blocks: Iterable[Rules] = listing.blocks(size)
     if sum(rules * (40 + 4 * length) for length, rules in listing.sizes.items()) <= size:
         yield from blocks
         return
-    with Buckets(run.scratch) as groups:
+    with Buckets(budget.scratch) as groups:
         for rules in regroup(blocks, size):
             firsts = rules.antecedent.items[rules.antecedent.offsets[:-1]]
-            run.scratch.require(rules.nbytes, PURPOSE)
-            for group, piece in by_part(rules, (firsts % GROUPS).astype(np.uint8)):
-                groups.add(group, piece.arrays())
+            groups.scatter(rules, (firsts % GROUPS).astype(np.uint8))
         for group in groups.numbers():
             yield from map(Rules.from_arrays, groups.read(group))

@@ -1,76 +1,122 @@
-"""The one owner of memory. Stages plan from sizes; the resident size is only measured to start."""
+"""What a run may spend: memory, scratch space and workers. Every stage asks before it takes."""
 
 from __future__ import annotations
 
 import importlib
-import mmap
-import resource
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from types import ModuleType
-from typing import NamedTuple
-
-import numpy as np
-import psutil
-from numpy.typing import NDArray
+from typing import Any, NamedTuple
 
 from tallytree.errors import BudgetError, InputError
-from tallytree.resources.heap import keep_freed, trim_heap, use_one_heap
+from tallytree.options import Resources
+from tallytree.resources.scratch import Scratch
+from tallytree.resources.sizes import (
+    LEAST_PROCESS_BYTES,
+    LEAST_WORKING_BYTES,
+    THREAD_BYTES,
+    Shape,
+    Sizes,
+    usable,
+)
+from tallytree.resources.system import (
+    available_memory,
+    keep_freed,
+    resident_bytes,
+    trim_heap,
+    usable_cores,
+    use_one_heap,
+)
+from tallytree.resources.workers import THREADS, Executor, Result
 from tallytree.units import MIB, format_bytes
 
-LEAST_PROCESS_BYTES = 48 * MIB
-LEAST_WORKING_BYTES = 9 * MIB // 2
-# For what no stage plans: Python objects, code paged in, the allocator's free lists.
-SLACK_BYTES = 4 * MIB
-SLACK_SHARE = 32
-THREAD_BYTES = MIB // 2
+ADVICE_MARGIN = 2 * MIB  # the resident size varies a little from run to run
 
 
 class Share(NamedTuple):
-    """How many tasks run at once, and the bytes that each may use."""
+    """How many tasks run at once in this process, and the bytes that each may use."""
 
     workers: int
     each: int
 
+    def map(
+        self,
+        task: Callable[..., Result],
+        calls: Iterable[tuple[Any, ...]],
+        executor: Executor = THREADS,
+        *,
+        ordered: bool = True,
+    ) -> Generator[Result]:
+        return executor.map(task, calls, executor.slots(self.workers), ordered=ordered)
+
 
 class Budget:
-    """Hands out what is left of `limit` after the interpreter, the slack and what is held."""
+    """Hands out what is left of `limit`.
 
-    def __init__(self, limit: int | None, workers: int, *, whole_process: bool = False) -> None:
-        self.limit = available_memory() // 2 if limit is None else limit
-        self.workers = workers
-        # A library must leave the allocator as it is, and the threads' own heaps waste more.
-        self._held = resident_bytes() if whole_process else self.limit // SLACK_SHARE
-        self._least = LEAST_PROCESS_BYTES if whole_process else 0
-        self._owns_heap = whole_process
+    With `whole_process` that includes the interpreter, and whatever is found resident beyond the
+    plans is charged before each stage. Otherwise it bounds the growth, which cannot be measured
+    apart from the caller's. `executor` may be a cluster, and takes only tasks that read and write
+    block files.
+    """
+
+    def __init__(
+        self,
+        limit: int,
+        workers: int,
+        scratch: Scratch,
+        *,
+        whole_process: bool = False,
+    ) -> None:
+        self.limit, self.workers, self.scratch = limit, workers, scratch
+        self.executor: Executor = THREADS
+        self._whole_process = whole_process
+        self._base = resident_bytes() if whole_process else 0
+        self._held = self._unplanned = 0
+        self._shape, self._held_before_shape = Shape(), 0
         self.require(LEAST_WORKING_BYTES, "this run")
         if whole_process:
             use_one_heap()
             keep_freed()
 
     @property
-    def held(self) -> int:
-        return self._held
+    def free(self) -> int:
+        return self._free_within(self.limit, self._held)
 
     @property
-    def free(self) -> int:
-        return self.limit - self.limit // SLACK_SHARE - SLACK_BYTES - self._held
+    def sizes(self) -> Sizes:
+        return Sizes(self.limit, self.free, self.workers)
+
+    def _free_within(self, limit: int, held: int) -> int:
+        return (
+            usable(limit, whole_process=self._whole_process) - self._base - self._unplanned - held
+        )
+
+    def expect(self, shape: Shape) -> None:
+        """From here on, advice covers every later stage too."""
+        self._shape, self._held_before_shape = shape, self._held
 
     def require(self, size: int, purpose: str) -> None:
-        """Refuse, naming the budget that would do, unless `size` more bytes fit."""
-        if size > self.free or self.limit < self._least:
+        """Refuse, naming a budget that will do, unless `size` more bytes fit."""
+        if size > self.free or (self._whole_process and self.limit < LEAST_PROCESS_BYTES):
             raise self.shortage(size, purpose)
 
     def shortage(self, size: int, purpose: str) -> BudgetError:
-        shares = 1 if self._owns_heap else 2
-        needed = (self._held + size + SLACK_BYTES) * SLACK_SHARE // (SLACK_SHARE - shares) + 1
-        # One more, because the resident size at the start varies a little from run to run.
-        enough = max(-(-needed // MIB) + 1, self._least // MIB)
+        def will_do(limit: int) -> bool:
+            limit -= ADVICE_MARGIN * bool(
+                self._held or self._shape.labels or size > LEAST_WORKING_BYTES
+            )
+            free = self._free_within(limit, self._held_before_shape)
+            return size <= self._free_within(limit, self._held) and (
+                Sizes(limit, free, self.workers).least_free(self._shape) <= free
+            )
+
+        least = max(self.limit + 1, size, LEAST_PROCESS_BYTES * self._whole_process)
+        enough = next(filter(will_do, count(-(-least // MIB) * MIB, MIB * (1 + (least >> 30)))))
         return BudgetError(
             f"--memory {format_bytes(self.limit)} is too small for {purpose}. "
-            f"Pass --memory {enough}M or more."
+            f"Pass --memory {enough // MIB}M or more."
         )
 
     def hold(self, size: int, purpose: str) -> None:
@@ -98,37 +144,64 @@ class Budget:
             self._held -= size
             trim_heap()
 
+    def measure(self) -> None:
+        """Between stages: charge what is resident beyond the plans, such as code paged in."""
+        if self._whole_process:
+            trim_heap()
+            self._unplanned = max(0, resident_bytes() - self._base - self._held - 2 * MIB)
+
     @contextmanager
     def share(
-        self, least: int, most: int, purpose: str, within: int | None = None
+        self, least: int, most: int, purpose: str, *, recycling: bool = False
     ) -> Iterator[Share]:
-        """Divide free memory (or `within` bytes of it) among the workers that fit.
+        """Divide the free memory among the workers that fit.
 
-        Each gets between `least` and `most` bytes: a large budget is a ceiling, not a target.
+        `recycling` is for tasks that take and free like arrays over and over: fresh pages are slow.
         """
-        room = self.free if within is None else min(within, self.free)
-        workers = max(1, min(self.workers, room // (least + THREAD_BYTES)))
-        each = max(least, min(most, room // workers - THREAD_BYTES))
-        with self.reserve(workers * (each + THREAD_BYTES), purpose):
-            yield Share(workers, each)
-
-    @contextmanager
-    def recycling(self, share: Share) -> Iterator[None]:
-        """For tasks that take and free like arrays over and over: fresh pages are slow."""
-        if self._owns_heap:
-            keep_freed(share.workers * share.each)
-        try:
-            yield
-        finally:
-            if self._owns_heap:
+        share = Share(*self.sizes.divide(least, most))
+        with self.reserve(share.workers * (share.each + THREAD_BYTES), purpose) as size:
+            if not (recycling and self._whole_process):
+                yield share
+                return
+            keep_freed(size)
+            try:
+                yield share
+            finally:
                 keep_freed()
 
-    def load(self, module: str, extra: str) -> ModuleType:
-        """Import an optional library, and charge the memory that it takes."""
+    def load(self, module: str, extra: str, usual_bytes: int = 0) -> ModuleType:
+        """Import an optional library, and charge the memory that it takes.
+
+        The import alone can pass a small budget, so one of `usual_bytes` is refused first.
+        """
+        if module in sys.modules:
+            return sys.modules[module]
+        self.require(usual_bytes + LEAST_WORKING_BYTES, f"loading {module}")
         before = resident_bytes()
         loaded = import_extra(module, extra)
         self.hold(max(0, resident_bytes() - before), f"loading {module}")
         return loaded
+
+
+def default_memory(whole_process: bool) -> int:
+    """Half of what is free. In a small container that may be less than a command needs."""
+    free = available_memory()
+    if not whole_process:
+        return free // 2
+    return min(resident_bytes() + free, max(free // 2, LEAST_PROCESS_BYTES))
+
+
+def open_budget(resources: Resources, *, whole_process: bool = False) -> Budget:
+    """With a scratch folder of its own, which its owner closes."""
+    limit = resources.memory or default_memory(whole_process)
+    scratch = Scratch(resources.scratch, resources.max_scratch)
+    try:
+        return Budget(
+            limit, resources.workers or usable_cores(), scratch, whole_process=whole_process
+        )
+    except BaseException:
+        scratch.close()
+        raise
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
@@ -139,37 +212,3 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"This needs {error.name}, from the `{extra}` extra. "
             f'In the tallytree folder, run: pip install ".[{extra}]"'
         ) from None
-
-
-def arena(size: int) -> NDArray[np.uint8]:
-    """Zeroed bytes that become resident only when touched, and leave as soon as dropped."""
-    return np.frombuffer(mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE), np.uint8)
-
-
-def resident_bytes() -> int:
-    return psutil.Process().memory_info().rss
-
-
-def peak_resident_bytes() -> int:
-    # getrusage also counts the parent's pages from before exec, so Linux's own mark comes first.
-    with suppress(OSError):
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak if sys.platform == "darwin" else peak * 1024
-
-
-def available_memory() -> int:
-    return min([psutil.virtual_memory().available, *container_limits()])
-
-
-def container_limits(
-    groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
-) -> Iterator[int]:
-    """The memory limit of this process's control group and of each one above it."""
-    for line in groups.read_text().splitlines() if groups.exists() else ():
-        _, controller, group = line.split(":", 2)
-        if name := {"": "memory.max", "memory": "memory.limit_in_bytes"}.get(controller):
-            inner = Path(group.lstrip("/"))
-            for folder in (inner, *inner.parents):
-                with suppress(OSError, ValueError):  # absent, or "max"
-                    yield int((root / controller / folder / name).read_text())

@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 import os
 import time
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from itertools import islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -16,12 +17,13 @@ from typing import Any
 
 import distributed
 
-from tallytree import __version__
 from tallytree.errors import InputError, RunError
-from tallytree.resources.heap import keep_freed, trim_heap
-from tallytree.resources.site import workspace_from
-from tallytree.resources.workers import Result, check_stop, stop_when
+from tallytree.resources import progress
+from tallytree.resources.sizes import within
+from tallytree.resources.system import keep_freed, trim_heap
+from tallytree.resources.workers import Result, check_stop, in_flight, stop_when, workspace_from
 from tallytree.units import MIB
+from tallytree.version import __version__
 
 CONNECTING_SECONDS = 5
 DESERTED_SECONDS = 60
@@ -30,6 +32,8 @@ QUEUED = 2  # jobs for each thread, so that none waits for the round trip
 # Dask spends milliseconds on a job, so short calls travel together.
 JOB_SECONDS, MOST_CALLS = 0.2, 16
 KEPT_BYTES = 16 * MIB  # Dask has its workers return freed memory at once, and fresh pages are slow
+LOST = "the cluster has lost all its workers"
+PAUSED = "Dask has paused all its workers for lack of memory. Give them more, or lower --memory"
 
 _workspaces: list[Any] = []  # on a worker
 
@@ -49,7 +53,7 @@ class Cluster:
     def _check_workers(self) -> int:
         def probe(folder: str) -> tuple[str, bool]:  # nested, so that it travels by value
             try:
-                from tallytree import __version__ as version
+                version = import_module("tallytree").__version__
             except ImportError:
                 version = "missing"
             return version, os.access(folder, os.R_OK | os.W_OK)
@@ -87,48 +91,47 @@ class Cluster:
     ) -> Generator[Result]:
         wanted = self._folder / f"wanted-{os.urandom(8).hex()}"
         wanted.touch()
-        running: deque[Any] = deque()
-        news: SimpleQueue[Any] = SimpleQueue()
+        running: list[Any] = []
+        news: SimpleQueue[None] = SimpleQueue()
+        size, waiting = 1, iter(calls)
 
-        size = 1
+        def submit(batch: tuple[Any, ...]) -> Any:
+            key = f"{task.__name__}-{os.urandom(16).hex()}"
+            future = self._client.submit(Job(task, list(batch), str(wanted)), key=key)
+            future.add_done_callback(lambda future: news.put(None))
+            return future
 
-        def next_results() -> list[Result]:
-            nonlocal size
-            deserted = 0
-            while not (
-                done := [
-                    future
-                    for future in (list(running)[:1] if ordered else running)
-                    if future.done()
-                ]
-            ):
-                try:
-                    news.get(timeout=1)
-                except Empty:
-                    deserted = 0 if self._client.nthreads() else deserted + 1
-                    if deserted > DESERTED_SECONDS:
-                        raise RunError("The cluster has lost all its workers.") from None
-            running.remove(done[0])
-            results, seconds = done[0].result()
-            size = max(1, min(MOST_CALLS, int(JOB_SECONDS * len(results) / (seconds + 1e-6))))
-            return results
-
+        batches = iter(lambda: tuple(islice(waiting, size)), ())
+        first_done = partial(self._first_done, news)
         try:
             with _losses_named():
-                waiting = iter(calls)
-                while batch := list(islice(waiting, size)):
-                    key = f"{task.__name__}-{os.urandom(16).hex()}"
-                    running.append(self._client.submit(Job(task, batch, str(wanted)), key=key))
-                    running[-1].add_done_callback(lambda future: news.put(None))
-                    if len(running) >= QUEUED * workers:
-                        yield from next_results()
-                while running:
-                    yield from next_results()
+                for done in in_flight(
+                    submit, first_done, batches, running, QUEUED * workers, ordered
+                ):
+                    results, seconds = done.result()
+                    size = within(1, JOB_SECONDS * len(results) / (seconds + 1e-6), MOST_CALLS)
+                    yield from results
         finally:
             wanted.unlink(missing_ok=True)
             if running:  # they must stop writing before the scratch folder is deleted
                 with suppress(Exception):
                     distributed.wait(list(running), STOPPING_SECONDS)
+
+    def _first_done(self, news: SimpleQueue[None], futures: Sequence[Any]) -> Any:
+        idle = 0
+        while not (done := [future for future in futures if future.done()]):
+            try:
+                news.get(timeout=1)
+            except Empty:
+                workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
+                idle = 0 if any(worker["status"] == "running" for worker in workers) else idle + 1
+                if idle == CONNECTING_SECONDS:
+                    progress.say(f"Waiting: {PAUSED if workers else LOST}.")
+                if idle > DESERTED_SECONDS:
+                    raise RunError(
+                        f"The run cannot go on: {PAUSED if workers else LOST}."
+                    ) from None
+        return done[0]
 
     def close(self) -> None:
         if self._threads:

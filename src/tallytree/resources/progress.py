@@ -7,7 +7,8 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 
 REDRAW_SECONDS = 0.2
 BAR_CELLS = 24
@@ -59,16 +60,49 @@ class Progress:
         finally:
             self._erase()
 
+    def totals(self) -> dict[str, float]:
+        """The seconds of each stage so far. They add up to all the time since the start."""
+        self._charge()
+        return {name: round(seconds, 4) for name, seconds in self.seconds.items()}
+
     def _charge(self) -> None:
         now = time.monotonic()
-        if self._open:
-            self.seconds[self._open[-1]] += now - self._switched
+        self.seconds[self._open[-1] if self._open else "other"] += now - self._switched
         self._switched = now
 
     def _erase(self) -> None:
         if self._on_screen:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
             self._on_screen = False
+
+
+_watching: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def watched_by(progress: Progress) -> Iterator[None]:
+    """Like a log, progress is reported from any depth, to whoever has started the work."""
+    token = _watching.set(progress)
+    try:
+        yield
+    finally:
+        _watching.reset(token)
+
+
+def current() -> Progress:
+    return _watching.get() or Progress(visible=False)
+
+
+def say(line: str) -> None:
+    current().say(line)
+
+
+def timed(name: str) -> AbstractContextManager[None]:
+    return current().timed(name)
+
+
+def stage(name: str, total: float | None = None) -> AbstractContextManager[Callable[[float], None]]:
+    return current().stage(name, total)
 
 
 def bar(name: str, done: float, total: float | None, elapsed: float) -> str:

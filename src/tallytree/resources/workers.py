@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.resources.system import arena
+
 Result = TypeVar("Result")
+Pending = TypeVar("Pending")
 _thread = threading.local()
 
 
@@ -55,6 +60,30 @@ def stop_when(unwanted: Callable[[], bool] | None) -> None:
     _thread.unwanted = unwanted
 
 
+def in_flight(
+    submit: Callable[[tuple[Any, ...]], Pending],
+    first_done: Callable[[Sequence[Pending]], Pending],
+    calls: Iterable[tuple[Any, ...]],
+    running: list[Pending],
+    most: int,
+    ordered: bool,
+) -> Iterator[Pending]:
+    """Keep `most` calls submitted, and yield each as it is done. Those left stay in `running`."""
+
+    def next_done() -> Pending:
+        running.remove(done := first_done(running[:1] if ordered else running))
+        return done
+
+    for call in calls:
+        finished = [next_done()] if len(running) == most else []
+        running.append(submit(call))
+        del call
+        while finished:
+            yield finished.pop()
+    while running:
+        yield next_done()
+
+
 class Threads:
     """Tasks never run on the calling thread, which stays free to hear signals."""
 
@@ -72,25 +101,14 @@ class Threads:
         ordered: bool = True,
     ) -> Generator[Result]:
         stop = threading.Event()
-        running: deque[Future[Result]] = deque()
-
-        def next_done() -> Future[Result]:
-            done = running[0] if ordered else wait(running, None, FIRST_COMPLETED).done.pop()
-            running.remove(done)
-            return done
-
         with ThreadPoolExecutor(workers, "tallytree", stop_when, (stop.is_set,)) as pool:
             try:
-                for call in calls:
-                    # Where order does not matter, a call waits in the queue for the next worker.
-                    full = len(running) == workers + (not ordered)
-                    finished = [next_done().result()] if full else []
-                    running.append(pool.submit(task, *call))
-                    del call
-                    while finished:
-                        yield finished.pop()
-                while running:
-                    yield next_done().result()
+                # Where order does not matter, a call waits in the queue for the next worker.
+                most = workers + (not ordered)
+                futures = in_flight(
+                    lambda call: pool.submit(task, *call), _first_done, calls, [], most, ordered
+                )
+                yield from map(Future.result, futures)
             finally:
                 stop.set()
 
@@ -98,5 +116,28 @@ class Threads:
         pass
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _first_done(futures: Sequence[Future[Result]]) -> Future[Result]:
+    return wait(futures, None, FIRST_COMPLETED).done.pop()
+
+
+THREADS = Threads()
+
+
+def workspace(size: int) -> NDArray[np.uint8]:
+    """This thread's working memory, kept from task to task because fresh pages are slow."""
+    if len(getattr(_thread, "space", ())) != size:
+        _thread.space = None
+        _thread.space = arena(size, huge_pages=True)
+    return _thread.space
+
+
+@contextmanager
+def workspace_from(pool: list[Any]) -> Iterator[None]:
+    """For a thread that must not keep its workspace when its task has ended."""
+    with suppress(IndexError):
+        _thread.space = pool.pop()
+    try:
+        yield
+    finally:
+        pool.append(getattr(_thread, "space", ()))
+        _thread.space = ()

@@ -7,10 +7,10 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
-from cython.cimports.tallytree.rules.intrinsics import lowest_bit, popcount
+from cython.cimports.tallytree.blocks.bits import lowest_bit, popcount
 
 from tallytree.errors import require_compiled
-from tallytree.resources.budget import arena
+from tallytree.resources.system import arena
 from tallytree.resources.workers import check_stop
 
 require_compiled(cython.compiled, __name__)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tallytree.blocks.files import Array
+from tallytree.blocks.pieces import Counts
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.options import RuleQuery
-from tallytree.rules.pieces import Counts
 
 
 class Bounds(NamedTuple):

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tallytree.blocks.keep import BlockList
+from tallytree.blocks.pieces import Counts
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.options import ItemsetQuery, RuleQuery
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
 from tallytree.rules.bounds import Bounds, product
-from tallytree.rules.families import BLOCKS_ALIVE, piece_bytes, try_moves
+from tallytree.rules.families import BLOCKS_ALIVE, try_moves
 from tallytree.rules.guard import refuse_hopeless, too_much_work
-from tallytree.rules.keep import FEWER_RULES, Shelf
-from tallytree.rules.pieces import Counts
 from tallytree.rules.redundancy import drop_redundant
 from tallytree.rules.splitting import (
     LEFT_ROLE,
@@ -41,7 +42,7 @@ def derive_rules(
     antecedent: ArrayLike,
     consequent: ArrayLike,
     max_results: int,
-    run: Run,
+    budget: Budget,
     *,
     all_kept: bool = True,
     probing: Supports | None = None,
@@ -58,18 +59,19 @@ def derive_rules(
         return
     further = (bounds.most_right > 1) + 2 * query.non_redundant
     alive = BLOCKS_ALIVE + BLOCKS_PER_LOOK_UP * further
-    piece = piece_bytes(run, alive)
+    piece = budget.sizes.rule_piece(alive)
     look_up = partial(look_up_longer, supports, item_counts)
     most_tried = max(max_results, ItemsetQuery.max_results)
     most_kept = max_results if all_kept and not (query.min_lift or query.non_redundant) else None
-    with run.budget.reserve(piece * alive, "making rules"):
+    with budget.reserve(piece * alive, "making rules"):
         probe = partial(look_up_longer, probing or supports, item_counts)
-        refuse_hopeless(itemsets, bounds, probe, most_kept, most_tried, piece, run)
+        refuse_hopeless(itemsets, bounds, probe, most_kept, most_tried, piece, budget)
     with (
         supports.opened(),
-        run.budget.reserve(piece * alive, "making rules"),
+        budget.reserve(piece * alive, "making rules"),
+        ExitStack() as files,
         closing(
-            _Search(itemsets, bounds, look_up, piece, run).rules(item_counts, most_tried)
+            _Search(itemsets, bounds, look_up, piece, budget).rules(item_counts, most_tried, files)
         ) as found,
     ):
         kept = drop_redundant(found, look_up, piece, most_tried) if query.non_redundant else found
@@ -79,8 +81,9 @@ def derive_rules(
 class _Level:
     """The families that wait on disk for the next level, and how many more rules may be tried."""
 
-    def __init__(self, run: Run, most_tried: int, tried: int = 0) -> None:
-        self.shelf = Shelf(Itemsets, run, "rules", FEWER_RULES)
+    def __init__(self, budget: Budget, files: ExitStack, most_tried: int, tried: int = 0) -> None:
+        self.waiting = BlockList(Itemsets, budget.scratch)
+        files.callback(self.waiting.close)
         self.families, self.tried, self._most_tried = 0, tried, most_tried
 
     def add(self, families: Itemsets) -> None:
@@ -89,7 +92,7 @@ class _Level:
         if self.tried > self._most_tried:
             raise too_much_work(self._most_tried)
         if families.size:
-            self.shelf.add(families)
+            self.waiting.add(families)
 
 
 def _gains(families: Itemsets, moves: Counts, antecedents: Counts) -> Counts:
@@ -107,20 +110,20 @@ class _Search:
     bounds: Bounds
     look_up: LookUp
     piece: int
-    run: Run
+    budget: Budget
 
-    def rules(self, item_counts: Counts, most_tried: int) -> Generator[Rules]:
+    def rules(self, item_counts: Counts, most_tried: int, files: ExitStack) -> Generator[Rules]:
         families, waiting = self._first_families(), self.itemsets.total
-        upcoming = _Level(self.run, most_tried)
+        upcoming = _Level(self.budget, files, most_tried)
         for size in range(max(1, len(self.bounds.right)), self.bounds.most_right + 1):
             last = size == self.bounds.most_right
             with closing(self._confident(families, waiting, None if last else upcoming)) as found:
                 yield from map(self._lifted, self._with_consequents(found, item_counts, size))
             if not upcoming.families:
                 break
-            # A level's files go with the last reference to its shelf, which is `families`.
-            families, waiting = upcoming.shelf.blocks(self.piece // 2), upcoming.families
-            upcoming = _Level(self.run, most_tried, upcoming.tried)
+            # A level's files go with the last reference to its list, which is `families`.
+            families, waiting = upcoming.waiting.blocks(self.piece // 2), upcoming.families
+            upcoming = _Level(self.budget, files, most_tried, upcoming.tried)
 
     def _first_families(self) -> Iterator[Itemsets]:
         """Where items must be on the right, the first rule moves the last of them, and no other."""
@@ -141,8 +144,8 @@ class _Search:
     ) -> Generator[Rules]:
         """One level's rules, as yet without their consequents' counts."""
         most_left = self.bounds.most_left
-        with self.run.progress.stage("rules", total) as advance:
-            for counts, carried in self.look_up(try_moves(families, self.piece, self.run)):
+        with progress.stage("rules", total) as advance:
+            for counts, carried in self.look_up(try_moves(families, self.piece, self.budget)):
                 block = Itemsets.from_arrays(carried)
                 advance(block.size)
                 moves = with_role(block, OPEN_ROLE)

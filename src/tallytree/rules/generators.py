@@ -6,22 +6,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tallytree.blocks.pieces import Counts
 from tallytree.blocks.results import Itemsets, Listing
-from tallytree.resources.run import Run
-from tallytree.rules.families import BLOCKS_ALIVE, piece_bytes, try_moves
-from tallytree.rules.pieces import Counts
+from tallytree.resources.budget import Budget
+from tallytree.rules.families import BLOCKS_ALIVE, try_moves
 from tallytree.rules.splitting import ITEM_BITS, OPEN_ROLE
 from tallytree.rules.supports import Supports, look_up_longer
 
 
 def only_generators(
-    candidates: Listing[Itemsets], supports: Supports, item_counts: Counts, run: Run
+    candidates: Listing[Itemsets], supports: Supports, item_counts: Counts, budget: Budget
 ) -> Iterator[Itemsets]:
     """The candidates whose subsets with one item fewer all have larger counts.
 
     A subset that `supports` lacks is no generator, and then neither is the set.
     """
-    piece = piece_bytes(run, BLOCKS_ALIVE)
+    piece = budget.sizes.rule_piece(BLOCKS_ALIVE)
 
     def families() -> Iterator[Itemsets]:
         for block in candidates.blocks(piece):
@@ -29,8 +29,8 @@ def only_generators(
             longer = np.repeat(block.lengths() > 1, block.lengths())
             yield block._replace(items=block.items | longer * np.uint32(OPEN_ROLE))
 
-    with supports.opened(), run.budget.reserve(piece * BLOCKS_ALIVE, "finding generators"):
-        requests = try_moves(families(), piece, run)
+    with supports.opened(), budget.reserve(piece * BLOCKS_ALIVE, "finding generators"):
+        requests = try_moves(families(), piece, budget)
         for counts, carried in look_up_longer(supports, item_counts, requests):
             block = Itemsets.from_arrays(carried)
             lengths = block.lengths()

@@ -12,12 +12,12 @@ from contextlib import closing
 
 import numpy as np
 
+from tallytree.blocks.keep import FEWER_RULES, too_many
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.errors import LimitError
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.rules.bounds import Bounds
 from tallytree.rules.families import try_moves
-from tallytree.rules.keep import FEWER_RULES, require_room, too_many
 from tallytree.rules.splitting import ITEM_BITS, LEFT_ROLE, OPEN_ROLE, RIGHT_ROLE
 from tallytree.rules.supports import LookUp, Request
 
@@ -39,18 +39,18 @@ def refuse_hopeless(
     most_kept: int | None,
     most_tried: int,
     piece: int,
-    run: Run,
+    budget: Budget,
 ) -> None:
     """`most_kept` is None unless every rule that is confident enough goes to scratch space."""
-    room = run.scratch.room()
+    room = budget.scratch.room()
 
     def check(rules: int, size: int) -> None:
         if most_kept is not None and rules > most_kept:
             raise too_many("rules", most_kept, FEWER_RULES)
         if rules > most_tried:
             raise too_much_work(most_tried)
-        if most_kept is not None:
-            require_room(size, room, "rules", FEWER_RULES)
+        if most_kept is not None and size > max(room, budget.scratch.measured_bytes):
+            raise budget.scratch.no_room("rules", size, FEWER_RULES, known=False)
 
     fixed = len(bounds.left) + len(bounds.right)
     possible = {n: sets * _rules(bounds, n, n - fixed) for n, sets in itemsets.sizes.items()}
@@ -61,7 +61,7 @@ def refuse_hopeless(
     for sets in PROBED_SETS:
         rules = size = 0
         longest = _longest(itemsets, bounds, sets, piece)
-        with closing(_movable(longest, bounds, look_up, piece, run)) as probed:
+        with closing(_movable(longest, bounds, look_up, piece, budget)) as probed:
             for length, movable in probed:
                 proved = _rules(bounds, length, movable)
                 check(rules := rules + proved, size := size + proved * _bytes(length))
@@ -82,7 +82,7 @@ def _bytes(length: int) -> int:
 
 
 def _movable(
-    probed: Iterator[Itemsets], bounds: Bounds, look_up: LookUp, piece: int, run: Run
+    probed: Iterator[Itemsets], bounds: Bounds, look_up: LookUp, piece: int, budget: Budget
 ) -> Generator[tuple[int, int]]:
     """For each family: the length, and a number of items that can move right together.
 
@@ -90,7 +90,7 @@ def _movable(
     """
 
     def chains() -> Iterator[Request]:
-        for counts, carried in look_up(try_moves(probed, piece, run)):
+        for counts, carried in look_up(try_moves(probed, piece, budget)):
             families = Itemsets.from_arrays(carried)
             for row, items in enumerate(np.split(families.items, families.offsets[1:-1])):
                 places = np.flatnonzero(items >= OPEN_ROLE)

@@ -6,10 +6,10 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.tallytree.rules.intrinsics import prefetch
+from cython.cimports.tallytree.blocks.bits import prefetch
 
 from tallytree.errors import require_compiled
-from tallytree.resources.budget import arena
+from tallytree.resources.system import arena
 
 require_compiled(cython.compiled, __name__)
 

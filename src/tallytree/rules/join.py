@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tallytree.blocks.pieces import Counts, in_batches, regroup
 from tallytree.blocks.results import Itemsets
 from tallytree.blocks.spill import Buckets
 from tallytree.resources.scratch import Scratch
 from tallytree.rules.index import ItemsetIndex, index_bytes, spread
-from tallytree.rules.pieces import Counts, by_part, in_batches, regroup
 
 # More parts at one level would cut each batch into pieces too small to be worth a write.
 MOST_PARTS = 24
@@ -55,9 +55,9 @@ class DividedIndex:
         buckets = files.enter_context(Buckets(room.scratch))
         held = np.zeros((self._width, 2), np.int64)
         for block in regroup(blocks, room.batch):
-            for number, piece in by_part(block, spread(block, seed, self._width)):
-                buckets.add(number, piece.arrays())
-                held[number] += piece.size, len(piece.items)
+            buckets.scatter(block, routes := spread(block, seed, self._width))
+            held[:, 0] += np.bincount(routes, minlength=self._width)
+            held[:, 1] += np.bincount(routes, block.lengths(), self._width).astype(np.int64)
         self._parts: list[Part | DividedIndex] = [
             Part(buckets, number, sets, cells)
             if sets <= 1 or (size := index_bytes(sets, cells)) <= room.part
@@ -73,8 +73,7 @@ class DividedIndex:
             for batch in batches:
                 routes = spread(batch, self._seed, self._width)
                 found.add(ROUTES, [routes])
-                for number, piece in by_part(batch, routes):
-                    asked.add(number, piece.arrays())
+                asked.scatter(batch, routes)
             for number in asked.numbers():
                 answer = self._parts[number].answer
                 for counts in in_batches(answer, _read(asked, number), self._room.batch):

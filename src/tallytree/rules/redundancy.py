@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from tallytree.blocks.pieces import Counts, regroup
 from tallytree.blocks.results import Rules
 from tallytree.errors import LimitError
 from tallytree.rules.bounds import product
-from tallytree.rules.pieces import Counts, regroup
 from tallytree.rules.splitting import pick_subsets
 from tallytree.rules.supports import LookUp, Request
 

@@ -11,13 +11,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from tallytree.blocks.files import Array
+from tallytree.blocks.pieces import Answer, Counts, in_batches
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.blocks.spill import Buckets
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
+from tallytree.resources.workers import THREADS
 from tallytree.rules.bitmaps import TRIE_NODE_BYTES, BitmapCounter, QueryTrie
 from tallytree.rules.index import ItemsetIndex, index_bytes
 from tallytree.rules.join import DividedIndex, Room
-from tallytree.rules.pieces import Answer, Counts, in_batches
 from tallytree.units import KIB, MIB
 
 # Look-ups are about half of the work of their callers, so more threads would only hold blocks.
@@ -80,8 +81,8 @@ def look_up_longer(
 class IndexedSupports:
     """From a listing of itemsets, in two fifths of the free budget. An absent itemset gives 0."""
 
-    def __init__(self, listing: Listing[Itemsets], run: Run) -> None:
-        self._listing, self._run = listing, run
+    def __init__(self, listing: Listing[Itemsets], budget: Budget) -> None:
+        self._listing, self._budget = listing, budget
         self._cells = sum(length * sets for length, sets in listing.sizes.items())
         self._size = index_bytes(listing.total, self._cells)
         self._index: ItemsetIndex | DividedIndex | None = None
@@ -92,7 +93,7 @@ class IndexedSupports:
     def opened(self) -> Iterator[ItemsetIndex | DividedIndex]:
         self._users += 1
         try:
-            self._index = self._index or self._build(self._run.budget.free * 2 // 5)
+            self._index = self._index or self._build(self._budget.sizes.support_index)
             yield self._index
         finally:
             self._users -= 1
@@ -104,15 +105,15 @@ class IndexedSupports:
         with self.opened() as index:
             if isinstance(index, ItemsetIndex):
                 calls = ((index, request) for request in requests)
-                workers = min(self._run.budget.workers, LOOK_UP_THREADS)
-                yield from self._run.threads.map(_find, calls, workers)
+                workers = min(self._budget.workers, LOOK_UP_THREADS)
+                yield from THREADS.map(_find, calls, workers)
             else:
                 # A window as large as the index pays for reading the index once.
-                yield from _by_window(index.answer, requests, self._size, self._batch, self._run)
+                yield from _by_window(index.answer, requests, self._size, self._batch, self._budget)
 
     def _build(self, room: int) -> ItemsetIndex | DividedIndex:
-        budget, scratch = self._run.budget, self._run.scratch
-        self._batch = max(KIB, min(room // 20, 4 * MIB))
+        budget, scratch = self._budget, self._budget.scratch
+        self._batch = budget.sizes.index_batch(room)
         blocks = self._listing.blocks(self._batch)
         if (size := self._size + 3 * min(self._batch, self._size)) <= room:
             self._held.enter_context(budget.reserve(size, PURPOSE))
@@ -137,15 +138,15 @@ class CountedSupports:
     Each pass over them counts as many distinct itemsets as fit in the memory that is then free.
     """
 
-    def __init__(self, rows: Callable[[], Iterator[Itemsets]], run: Run) -> None:
-        self._rows, self._run = rows, run
+    def __init__(self, rows: Callable[[], Iterator[Itemsets]], budget: Budget) -> None:
+        self._rows, self._budget = rows, budget
 
     def opened(self) -> AbstractContextManager[object]:
         return nullcontext()
 
     def look_up(self, requests: Iterable[Request]) -> Iterator[Reply]:
-        batch = max(KIB, min(self._run.budget.free // 256, 256 * KIB))
-        return _by_window(self._answer, requests, 256 * MIB, batch, self._run)
+        batch = self._budget.sizes.counted_batch
+        return _by_window(self._answer, requests, 256 * MIB, batch, self._budget)
 
     def _answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
         batches = iter(batches)
@@ -155,17 +156,14 @@ class CountedSupports:
 
     def _pass(self, ahead: deque[Itemsets | None], batches: Iterator[Itemsets]) -> Iterator[Counts]:
         """Count `ahead[0]` and as many more batches as fit, and leave the next one there."""
-        budget, rows = self._run.budget, self._rows()
+        budget, rows = self._budget, self._rows()
         first = next(rows, None) or Itemsets.join([])  # by now, `rows` has reserved its memory
         row_length = len(first.items) / max(first.size, 1)
-        # Half goes to the trie, and a quarter to the bitmaps and rows of the workers.
-        room = budget.free
-        workers = max(1, min(budget.workers, room // 4 // (first.nbytes + MIB // 2)))
-        bitmaps = min(2 * MIB, (room // 4 - (workers - 1) * first.nbytes) // workers)
+        workers, bitmaps, trie_bytes = budget.sizes.counting(first.nbytes)
         node_bytes = TRIE_NODE_BYTES + 8 * workers
         batch = ahead[0]
         assert batch is not None
-        capacity = max(min(room // 2 // (node_bytes + 8), MOST_TRIE_NODES), len(batch.items) + 1)
+        capacity = max(min(trie_bytes // (node_bytes + 8), MOST_TRIE_NODES), len(batch.items) + 1)
         working = workers * bitmaps + (workers - 1) * first.nbytes
         with budget.reserve(capacity * (node_bytes + 8) + working, PURPOSE):
             trie, nodes, asked = QueryTrie(capacity, first.items), [], 0
@@ -178,7 +176,7 @@ class CountedSupports:
                 idle = [BitmapCounter(trie, bitmaps, row_length) for _ in range(workers)]
                 calls = ((idle, segment) for segment in chain(iter([first]), rows))
                 del first
-                deque(self._run.threads.map(_count, calls, workers, ordered=False), 0)
+                deque(THREADS.map(_count, calls, workers, ordered=False), 0)
                 for batch_nodes in nodes:
                     yield np.sum([counter.totals[places[batch_nodes]] for counter in idle], 0)
 
@@ -190,7 +188,7 @@ def _count(idle: list[BitmapCounter], rows: Itemsets) -> None:
 
 
 def _by_window(
-    answer: Answer, requests: Iterable[Request], window: int, batch: int, run: Run
+    answer: Answer, requests: Iterable[Request], window: int, batch: int, budget: Budget
 ) -> Iterator[Reply]:
     """Put about `window` bytes of requests on disk, answer them all, and only then reply.
 
@@ -200,8 +198,8 @@ def _by_window(
     requests = iter(requests)
     for first in requests:
         # Calls nest four deep, and a join makes a second copy of what is wanted.
-        room = min(max(window, LEAST_WINDOW_BYTES), run.scratch.room() // 8, 2048 * batch)
-        with Buckets(run.scratch) as waiting:
+        room = min(max(window, LEAST_WINDOW_BYTES), budget.scratch.room() // 8, 2048 * batch)
+        with Buckets(budget.scratch) as waiting:
             for request in chain([first], requests):
                 waiting.add(wanted, request.wanted.arrays())
                 waiting.add(carried, request.carried)

@@ -18,7 +18,7 @@ from tallytree.blocks.spool import Spool
 from tallytree.errors import InputError, LimitError
 from tallytree.options import Reading
 from tallytree.output.atomic import whole_file
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.scale.points import Point
 from tallytree.sources.paths import source_files
 from tallytree.sources.read import read_source
@@ -71,7 +71,7 @@ class Sampled:
     reading: Reading
     seed: int
     cache: Path
-    run: Run
+    budget: Budget
 
     @cached_property
     def name(self) -> str:
@@ -89,7 +89,7 @@ class Sampled:
 
     @cached_property
     def spool(self) -> Spool:
-        return read_source(self.sources, self.reading, self.run)
+        return read_source(self.sources, self.reading, self.budget)
 
     def arguments(self, point: Point) -> list[object]:
         path = self.cache / f"sample-{self.name.split()[0]}-{point.rows}.csv"

@@ -10,7 +10,7 @@ from typing import Any
 
 from tallytree.errors import InputError
 from tallytree.options import Reading, flag_name
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.scale.data import Sampled, Synthetic
 from tallytree.scale.points import Point, density_of, grid, parse_values
 from tallytree.synthetic.shape import Shape
@@ -31,14 +31,14 @@ def parse_lists(lists: Mapping[str, str | None]) -> Values:
 
 
 def choose_data(
-    sources: Sequence[str], given: Values, reading: Reading, seed: int, cache: Path, run: Run
+    sources: Sequence[str], given: Values, reading: Reading, seed: int, cache: Path, budget: Budget
 ) -> Synthetic | Sampled:
     first = sources[0] if sources else DEFAULT_NAME
     is_name = re.fullmatch(r"[TINLD]\d[\d._TINLDKMGB-]*", first.upper())
     if sources and (len(sources) > 1 or not is_name or os.path.isfile(first)):
         if not {"min_support", "min_count"} & given.keys():
             raise InputError("Pass --min-support or --min-count: no threshold suits every file.")
-        return Sampled(sources, reading, seed, cache, run)
+        return Sampled(sources, reading, seed, cache, budget)
     if reading != Reading():
         raise InputError(f"{first} is generated, so the reading options do not apply to it.")
     return Synthetic(

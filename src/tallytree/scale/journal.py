@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tallytree.errors import InputError
 from tallytree.output.atomic import whole_file
-from tallytree.resources.locks import locked_folder
 from tallytree.scale.machine import describe_machine
 from tallytree.scale.points import Point
+from tallytree.store.folders import locked_folder
 
 Record = dict[str, str]
 KEY = ("data", *Point._fields, "output", "repeats")

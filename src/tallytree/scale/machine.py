@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from tallytree import __version__
-from tallytree.resources.workers import usable_cores
+from tallytree.resources.system import usable_cores
 from tallytree.units import format_bytes, plural
+from tallytree.version import __version__
 
 
 def describe_machine() -> str:

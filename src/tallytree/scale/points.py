@@ -82,7 +82,7 @@ def parse_values(name: str, text: str) -> list[Any]:
     try:
         values = dict.fromkeys(axis.parse(part.strip()) for part in text.split(","))
     except InputError as error:
-        raise InputError(f"{options.flag_name(name)} {text}: {error}") from None
+        raise InputError(f"{options.flag_name(name)} {text}: {error.message}") from None
     return sorted(values, key=axis.position)
 
 

@@ -58,7 +58,7 @@ class Sweep:
         try:
             source = self.data.arguments(point)
         except LimitError as error:
-            return question | {"status": "failed", "problem": str(error)}
+            return question | {"status": "failed", "problem": error.message}
         for _ in range(self.repeats):
             runs.append(run := self._mine([*source, *point.options()]))
             if run.problem:

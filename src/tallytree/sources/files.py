@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tallytree.errors import InputError
 from tallytree.options import Reading
+from tallytree.resources import progress
 from tallytree.sources.formats.delimited import open_delimited
 from tallytree.sources.formats.parsing import (
     Parser,
@@ -31,7 +32,6 @@ JSON = re.compile(
 )
 PYTHON_TEXT = re.compile(rb"[\[,]\s*'")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-HEAD_SHARE = 48  # of the free memory, because the first rows become Python objects
 Constants = Mapping[str, str]
 
 
@@ -44,14 +44,15 @@ def read_files(paths: Mapping[Path, Constants], reading: Reading, spooler: Spool
     suffix = suffix_of(ordered[0])
     packed = suffix != ordered[0].suffix.lower() or suffix == ".parquet"
     spooler.expected_bytes = total * (4 if packed else 1) or None
+    spooler.budget.scratch.text_bytes = spooler.expected_bytes or 0
     files = Files(reading, spooler, len(paths))
     try:
-        with spooler.run.progress.stage("read", total or None) as spooler.advance:
+        with progress.stage("read", total or None) as spooler.advance:
             for path in ordered:
                 files.open(path, paths[path])
             files.finish()
     except DecoderTooLarge as large:
-        budget = spooler.run.budget
+        budget = spooler.budget
         raise budget.shortage(2 * large.size + 4 * MIB, f"decompressing {large.name}") from None
 
 
@@ -66,12 +67,12 @@ class Files:
             encoding=reading.encoding or earlier.encoding,
             sheet=reading.sheet or earlier.sheet,
         )
-        self._at_once = min(count, spooler.run.budget.workers)
+        self._at_once = min(count, spooler.budget.workers)
         self._texts: list[Text] = []
         self._has_workbook = False
 
     def open(self, path: Path, constants: Constants) -> None:
-        budget, start = self._spooler.run.budget, b""
+        budget, start = self._spooler.budget, b""
         if path != STDIN and path.is_file():
             with Stream.open(path, None, budget.free) as stream:
                 self._check_inherited_encoding(stream)
@@ -111,11 +112,11 @@ class Files:
 
     def _parquet(self, path: Path, constants: Constants) -> None:
         spooler = self._spooler
-        spooler.run.budget.load("pyarrow.compute", "parquet")
+        spooler.budget.load("pyarrow.compute", "parquet")
         from tallytree.sources.formats.parquet import open_parquet
         from tallytree.sources.formats.tables import read_table
 
-        with open_parquet(path, spooler.run.budget) as table:
+        with open_parquet(path, spooler.budget) as table:
             read_table(table, self._reading, spooler, constants)
         spooler.advance(path.stat().st_size)
 
@@ -123,7 +124,7 @@ class Files:
         from tallytree.sources.formats.excel import open_sheet
 
         spooler, notes, self._has_workbook = self._spooler, Counter[str](), True
-        with open_sheet(path, self._reading.sheet, spooler.run.budget, notes) as stream:
+        with open_sheet(path, self._reading.sheet, spooler.budget, notes) as stream:
             if head := self._head(stream):
                 parser = open_delimited(head, self._reading, spooler, constants, sheet=True)
                 self._parse(path, head, parser)
@@ -131,7 +132,7 @@ class Files:
 
     def _head(self, stream: Stream) -> Head | None:
         """None for a text that is blank."""
-        head = Head(stream, min(MIB, self._spooler.run.budget.free // HEAD_SHARE))
+        head = Head(stream, self._spooler.budget.sizes.text_head)
         start = head.peek()
         return None if start.isspace() and len(stream.peek(len(start) + 1)) <= len(start) else head
 
@@ -152,7 +153,7 @@ class Files:
 
     def _parse(self, path: Path, head: Head, parser: Parser) -> None:
         spooler, stream = self._spooler, head.stream
-        decoder = decoder_allowance(stream, spooler.run.budget, self._at_once)
+        decoder = decoder_allowance(stream, spooler.budget, self._at_once)
         text = Text(
             path,
             self._reading.encoding,

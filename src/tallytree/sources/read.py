@@ -8,15 +8,15 @@ from typing import Any
 from tallytree.blocks.spool import Spool
 from tallytree.errors import InputError
 from tallytree.options import Reading, flag_name
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.sources.paths import partition_columns, source_paths
 from tallytree.sources.spooler import Spooler
 from tallytree.sources.text.streams import name_of
 from tallytree.units import plural
 
 
-def read_source(source: Any, reading: Reading, run: Run) -> Spool:
-    with Spooler(run) as spooler:
+def read_source(source: Any, reading: Reading, budget: Budget) -> Spool:
+    with Spooler(budget) as spooler:
         return spool_source(source, reading, spooler)
 
 

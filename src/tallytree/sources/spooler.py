@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -17,27 +16,16 @@ from tallytree.blocks.refs import RefList
 from tallytree.blocks.spool import Chunk, ChunkList, Spool
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
-from tallytree.resources.run import Run
-from tallytree.units import KIB, MIB, plural
+from tallytree.resources.sizes import BYTES_PER_CHUNK, PARSING_FACTOR
+from tallytree.units import MIB, plural
 
 if TYPE_CHECKING:
     from tallytree.labels.keys import Keys
     from tallytree.labels.pairs import Packed, PairSpill
     from tallytree.sources.detect.precedent import Detected, Precedent
 
-# A block of text takes up to this many times its size to parse, if all its cells are different.
-WORKING_FACTOR = 20
-LEAST_BLOCK, MOST_BLOCK = 128 * KIB, 1536 * KIB
-INTERPRETER_BYTES = 40 * MIB
-MEASURE_SECONDS = 0.25
-BYTES_PER_CHUNK = 256  # to list it, its segment, and the results of its share of the partitions
 BARE_ROWS = 1 << 18  # in one chunk
 NO_BASKET = "with no basket"
-
-
-def block_bytes_within(budget: Budget, taken: int) -> int:
-    room = budget.limit - budget.limit // 32 - INTERPRETER_BYTES - taken
-    return min(MOST_BLOCK, max(LEAST_BLOCK, room // min(budget.workers, 4) // (WORKING_FACTOR + 2)))
 
 
 class ParsedChunks:
@@ -80,13 +68,13 @@ class Spooler:
 
     def __init__(
         self,
-        run: Run,
+        budget: Budget,
         quota: int | None = None,
         *,
         earlier: Precedent | None = None,
         keeps_ids: bool = False,
     ) -> None:
-        self.run, self.quota = run, quota
+        self.budget, self.quota = budget, quota
         self.earlier, self.keeps_ids = earlier, keeps_ids
         self.first: Precedent | None = None
         self.fraction = 1.0
@@ -95,22 +83,15 @@ class Spooler:
         self.expected_bytes: int | None = None
         self.keys: Keys | None = None
         self.advance: Callable[[float], None] = lambda amount: None
-        self.folder = run.scratch.subfolder("spool")
+        self.folder = budget.scratch.subfolder("spool")
         self.total = ParsedChunks(self.folder)
         self._lines: PairSpill | None = None
         self._staging = ExitStack()
-        self._measured = time.monotonic()
-        self._first_free = run.budget.free
+        self._first_free = budget.free
         self._objects_bytes = self._objects_held = 0
 
     def block_bytes(self) -> int:
-        """From the limit and not from what is free, which varies: chunks must be repeatable."""
-        budget = self.run.budget
-        taken = -(-(self._first_free - budget.free) // (16 * MIB)) * 16 * MIB
-        size = block_bytes_within(budget, taken)
-        while size > LEAST_BLOCK and size * (WORKING_FACTOR + 4) + MIB > budget.free:
-            size = max(LEAST_BLOCK, size // 2)
-        return size
+        return self.budget.sizes.text_block(self._first_free - self.budget.free)
 
     @property
     def precedent(self) -> Precedent | None:
@@ -154,7 +135,7 @@ class Spooler:
         self._objects_bytes += size
         if self._objects_bytes > self._objects_held + MIB:
             step = self._objects_bytes - self._objects_held
-            self.run.budget.hold(step, "so many labels that are neither str nor int")
+            self.budget.hold(step, "so many labels that are neither str nor int")
             self._objects_held += step
 
     def order_lines(self, group: Callable[[PairSpill, Spooler], None]) -> PairSpill:
@@ -162,13 +143,12 @@ class Spooler:
         from tallytree.labels.pairs import PairSpill, bucket_count
 
         if self._lines is None:
-            budget = self.run.budget
+            budget = self.budget
             expected = 6 * self.expected_bytes if self.expected_bytes else 2048 * MIB
-            buckets = bucket_count(expected, self.block_bytes() * WORKING_FACTOR)
-            staging = min(32 * MIB, max(MIB, (budget.limit - INTERPRETER_BYTES) // 6))
-            staging = min(staging, max(MIB, budget.free // 4))
+            buckets = bucket_count(expected, self.block_bytes() * PARSING_FACTOR)
+            staging = budget.sizes.waiting_lines
             self._staging.enter_context(budget.reserve(staging * 5 // 4, "grouping order lines"))
-            self._lines, self._group = PairSpill(self.run, buckets, staging), group
+            self._lines, self._group = PairSpill(self.budget, buckets, staging), group
         return self._lines
 
     @contextmanager
@@ -192,9 +172,6 @@ class Spooler:
         for pairs in (total.pairs, made.pairs):
             while pairs and self._lines is not None:
                 self._lines.add(pairs.pop(0))
-        if time.monotonic() > self._measured + MEASURE_SECONDS:
-            self.run.scratch.used()
-            self._measured = time.monotonic()
 
     def end_file(self) -> None:
         """Empty rows after a file's last row of data are no transactions."""
@@ -211,7 +188,6 @@ class Spooler:
             self._lines.flush()
             self._staging.close()
             self._group(self._lines, self)
-        self.run.scratch.used()
         notes = [
             f"left out {plural(rows, 'row')} {reason}"
             for reason, rows in sorted(total.left_out.items())
@@ -224,7 +200,7 @@ class Spooler:
         description = "; ".join(
             [f"Read {name} as {self.how}: {plural(rows, 'transaction')}", *notes]
         )
-        self.run.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")
+        self.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")
         restore = self.keys.restore if self.keys and self.keys.typed else None
         return Spool(total.chunks, self.folder, description, total.text_bytes, restore)
 
@@ -237,4 +213,4 @@ class Spooler:
         if self._lines is not None:
             self._lines.close()
         if failure:
-            self.run.scratch.discard(self.folder)
+            self.budget.scratch.discard(self.folder)

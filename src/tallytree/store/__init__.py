@@ -1,1 +1,1 @@
-"""Blocks on disk: flat files, LMDB shelves and the lasting store."""
+"""The lasting store: P-trees that are loaded once and mined often."""

@@ -11,7 +11,8 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import ChunkList, SpooledChunk
 from tallytree.labels.dictionary import hash_spans
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
 from tallytree.units import KIB, MIB
 
 ROWS_AT_ONCE = 4096
@@ -28,15 +29,15 @@ def file_checksum(path: Path, size: int | None = None) -> str:
     return checksum.hexdigest()
 
 
-def rows_fingerprint(chunks: ChunkList, run: Run) -> str:
+def rows_fingerprint(chunks: ChunkList, budget: Budget) -> str:
     """A sum over the rows, so that neither their order nor the chunks' bounds matter."""
     each = max(chunk.body.size + 4 * chunk.dictionary.size + 12 * chunk.cells for chunk in chunks)
     with (
-        run.progress.timed("count"),
-        run.budget.share(each + MIB // 4, each, "checking the rows") as share,
+        progress.timed("count"),
+        budget.share(each + MIB // 4, each, "checking the rows") as share,
     ):
         calls = ((chunk,) for chunk in chunks)
-        total = sum(run.executor.map(sum_of_rows, calls, run.executor.slots(share.workers)))
+        total = sum(share.map(sum_of_rows, calls, budget.executor))
     return f"{total % 2**64:016x}"
 
 

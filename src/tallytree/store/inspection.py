@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from tallytree.blocks.files import damaged
 from tallytree.blocks.labels import Labels
-from tallytree.errors import InputError
-from tallytree.labels.census import most_common
+from tallytree.errors import InputError, damaged
+from tallytree.labels.counting import most_common
 from tallytree.options import Reading
 from tallytree.ptree.drawing import partial_supports
 from tallytree.ptree.nodes import count_nodes
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.store.fingerprints import file_checksum
 from tallytree.store.manifest import MANIFEST, is_store, read_manifest
 from tallytree.store.stored import Stored
@@ -26,7 +25,7 @@ SMALL_TREE_CELLS = 256
 DRAWN_ITEMS = 4
 
 
-def inspect_store(folder: Path, run: Run, *, verify: bool) -> dict[str, Any]:
+def inspect_store(folder: Path, budget: Budget, *, verify: bool) -> dict[str, Any]:
     if not is_store(folder):
         raise InputError(
             f"{folder} is not a store. Make one with `tallytree load SOURCE --store DIR`."
@@ -35,14 +34,14 @@ def inspect_store(folder: Path, run: Run, *, verify: bool) -> dict[str, Any]:
         path = folder / load.file
         if not path.is_file() or file_checksum(path) != load.checksum:
             raise damaged(path)
-    store = Stored(folder, Reading(), run)
-    census = most_common(store.dictionaries, COMMON_ITEMS, run)
-    labels = _shown(census.labels, store)
+    store = Stored(folder, Reading(), budget)
+    counted = most_common(store.dictionaries, COMMON_ITEMS, budget)
+    labels = _shown(counted.labels, store)
     size = sum(path.stat().st_size for path in store.inputs)
     return {
         "version": json.loads((folder / MANIFEST).read_bytes())["version"],
         "transactions": store.transactions,
-        "items": census.distinct,
+        "items": counted.distinct,
         "segments": sum(load.segments for load in store.loads),
         "nodes": sum(_node_counts(store)),
         "item_occurrences": sum(load.cells for load in store.loads),
@@ -51,7 +50,7 @@ def inspect_store(folder: Path, run: Run, *, verify: bool) -> dict[str, Any]:
         "compression": round(store.text_bytes / size, 3),
         "verified": verify,
         "loads": [load._asdict() for load in store.loads],
-        "common_items": dict(zip(labels, census.counts.tolist(), strict=True)),
+        "common_items": dict(zip(labels, counted.counts.tolist(), strict=True)),
         "tree": _small_tree(store),
     }
 

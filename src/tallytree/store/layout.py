@@ -11,11 +11,11 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from tallytree.blocks.environment import Environment, file_identity
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
-from tallytree.labels.census import byte_order
+from tallytree.labels.counting import byte_order
 from tallytree.labels.index import LabelIndex
-from tallytree.store.environment import Environment, file_identity
 from tallytree.store.manifest import Load
 
 INDEX_KEY, ORDER_KEY, ID_INDEX_KEY = 0, 1, 1 << 62

@@ -11,21 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from tallytree.blocks.files import Array, cannot_write, sync
+from tallytree.blocks.environment import Environment
+from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spool import Spool
-from tallytree.errors import InputError
-from tallytree.labels.census import most_common
+from tallytree.errors import InputError, cannot_write
+from tallytree.labels.counting import most_common
 from tallytree.options import Reading
 from tallytree.ptree.segments import sorted_chunks
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
+from tallytree.resources.system import sync
 from tallytree.sources.paths import source_files
 from tallytree.sources.read import spool_source
 from tallytree.sources.spooler import Spooler
 from tallytree.store import layout
-from tallytree.store.claim import claim
-from tallytree.store.environment import Environment
 from tallytree.store.fingerprints import file_checksum, rows_fingerprint
+from tallytree.store.folders import claim
 from tallytree.store.manifest import MANIFEST, Load, is_store, read_manifest, write_manifest
 from tallytree.store.order_ids import OrderIds
 from tallytree.store.readings import precedent_of, refuse_other_labels, stored_form
@@ -34,7 +36,14 @@ AGAIN = "Pass --again if its rows should count twice."
 
 
 def append(
-    source: Any, folder: Path, reading: Reading, run: Run, *, again: bool, new_orders: bool
+    source: Any,
+    folder: Path,
+    reading: Reading,
+    budget: Budget,
+    *,
+    again: bool,
+    new_orders: bool,
+    segment_rows: int | None,
 ) -> list[Load]:
     """Returns all the store's loads."""
     if is_store(source):
@@ -48,14 +57,14 @@ def append(
         ]
         if not again:
             _refuse_known_files(files, sources, loads)
-        with Spooler(run, earlier=precedent_of(loads), keeps_ids=True) as spooler:
+        with Spooler(budget, earlier=precedent_of(loads), keeps_ids=True) as spooler:
             spool = spool_source(source, reading, spooler)
         if spooler.keys and spooler.keys.has_objects:
             raise InputError("A store keeps labels that are str or int. Convert the others.")
-        run.progress.say(spool.description)
+        progress.say(spool.description)
         if loads:
-            refuse_other_labels(spooler, spool, layout.LoadFiles(folder).order(loads[0]), run)
-        fingerprint = rows_fingerprint(spool.chunks, run)
+            refuse_other_labels(spooler, spool, layout.LoadFiles(folder).order(loads[0]), budget)
+        fingerprint = rows_fingerprint(spool.chunks, budget)
         for number, load in enumerate(loads, 1):
             told_by_ids = load.id_index_bytes and spooler.total.ids and not new_orders
             if load.fingerprint == fingerprint and not (again or told_by_ids):
@@ -66,10 +75,10 @@ def append(
             if not loads:  # from here on the folder is a store, whatever a kill leaves in it
                 write_manifest(folder, [])
             _sweep(folder)
-            with OrderIds(spooler, run) as ids:
+            with OrderIds(spooler, budget) as ids:
                 if not (again or new_orders):
                     ids.refuse_shared(layout.LoadFiles(folder), loads)
-                load = _write_load(spool, ids, folder, loads, run)
+                load = _write_load(spool, ids, folder, loads, segment_rows, budget)
             precedent = spooler.first and stored_form(spooler.first)
             loads.append(
                 load._replace(fingerprint=fingerprint, sources=sources, precedent=precedent)
@@ -110,21 +119,28 @@ def _refuse_known_files(
         known.append(("given twice", new))
 
 
-def _first_order(spool: Spool, run: Run) -> layout.Order:
-    return layout.Order(most_common(spool.chunks.dictionaries, layout.MOST_ORDERED, run).labels)
+def _first_order(spool: Spool, budget: Budget) -> layout.Order:
+    return layout.Order(most_common(spool.chunks.dictionaries, layout.MOST_ORDERED, budget).labels)
 
 
-def _write_load(spool: Spool, ids: OrderIds, folder: Path, loads: Sequence[Load], run: Run) -> Load:
+def _write_load(
+    spool: Spool,
+    ids: OrderIds,
+    folder: Path,
+    loads: Sequence[Load],
+    segment_rows: int | None,
+    budget: Budget,
+) -> Load:
     path = folder / f"load-{os.urandom(8).hex()}.mdb"
-    order = layout.LoadFiles(folder).order(loads[0]) if loads else _first_order(spool, run)
-    run.budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
+    order = layout.LoadFiles(folder).order(loads[0]) if loads else _first_order(spool, budget)
+    budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
     index: list[tuple[int, ...]] = []
     tree_sizes: list[int] = []
     largest = max(max(chunk.dictionary.size, 2 * chunk.body.size) for chunk in spool.chunks)
     with (
         closing(Environment(path, mode=0o666)) as environment,
-        run.budget.reserve(3 * largest, "writing to the store"),
-        closing(sorted_chunks(spool.chunks, order, run)) as built,
+        budget.reserve(3 * largest, "writing to the store"),
+        closing(sorted_chunks(spool.chunks, order, segment_rows, budget)) as built,
     ):
         for at, (chunk, refs) in enumerate(zip(spool.chunks, built, strict=True)):
             dictionary = chunk.dictionary.read()
@@ -149,7 +165,7 @@ def _write_load(spool: Spool, ids: OrderIds, folder: Path, loads: Sequence[Load]
             blocks[layout.ORDER_KEY] = [order.labels.offsets, order.labels.text]
         index_bytes, *order_bytes = environment.put(blocks)
         id_index_bytes = ids.write(environment)
-    with run.progress.timed("write"):
+    with progress.timed("write"):
         sync(path)
         checksum = file_checksum(path)
     return Load(

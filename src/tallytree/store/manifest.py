@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from tallytree.blocks.files import sync
 from tallytree.errors import InputError, RunError
+from tallytree.resources.drafts import write_whole
 
 MANIFEST = "tallytree-store.json"
 VERSION = 2
@@ -82,13 +82,5 @@ def digest(value: Any) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True).encode())
 
 
-def draft_of(path: Path) -> Path:
-    return path.with_name(f"{path.name}.new")
-
-
 def write_json(path: Path, value: Any) -> None:
-    """Whole or not at all, also if the power fails. The caller holds the folder's lock."""
-    draft_of(path).write_text(json.dumps(value, indent=1) + "\n")
-    sync(draft_of(path))
-    draft_of(path).replace(path)
-    sync(path.parent)
+    write_whole(path, json.dumps(value, indent=1).encode() + b"\n")

@@ -12,40 +12,40 @@ from typing import Self
 
 import numpy as np
 
+from tallytree.blocks.environment import Environment
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError
 from tallytree.labels.dictionary import digest_spans
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
 from tallytree.sources.spooler import Spooler
-from tallytree.store.environment import Environment
 from tallytree.store.layout import ID_INDEX_KEY, LoadFiles, id_key
 from tallytree.store.manifest import Load
 from tallytree.store.readings import ORDER_LINES
-from tallytree.units import MIB, plural
+from tallytree.units import plural
 
 BLOCK_IDS = 1016  # which with their header fill two pages
 BLOCKS_AT_ONCE = 32
-SORTED_BYTES = MIB  # of digests at once
 PURPOSE = "the ids of the orders"
 
 
 class OrderIds:
-    def __init__(self, spooler: Spooler, run: Run) -> None:
-        self._texts, self._run = spooler.total.ids, run
+    def __init__(self, spooler: Spooler, budget: Budget) -> None:
+        self._texts, self._budget = spooler.total.ids, budget
         self.ranges = [list(own) for own in spooler.total.id_ranges]
         orders = sum(chunk.rows for chunk in spooler.total.chunks)
-        self._count = -(-8 * orders // max(SORTED_BYTES, run.budget.free // 16))
+        self._count = -(-8 * orders // budget.sizes.sorted_ids)
         self._bytes = 6 * 8 * orders // self._count + 4 * max(
             (ref.size for ref in self._texts), default=0
         )
-        self._buckets = Buckets(run.scratch)
+        self._buckets = Buckets(budget.scratch)
 
     def __enter__(self) -> Self:
         edges = np.array([(at << 64) // self._count for at in range(self._count)], np.uint64)
-        with self._run.budget.reserve(self._bytes, PURPOSE):
+        with self._budget.reserve(self._bytes, PURPOSE):
             for _, digests in self._digests():
                 digests.sort()
                 bounds = pairwise([*np.searchsorted(digests, edges).tolist(), len(digests)])
@@ -63,7 +63,7 @@ class OrderIds:
             if not load.id_index_bytes or any(a[1] < b[0] or b[1] < a[0] for a, b in ranges):
                 continue
             count = example = 0
-            with self._run.budget.reserve(self._bytes + 2 * load.id_index_bytes, PURPOSE):
+            with self._budget.reserve(self._bytes + 2 * load.id_index_bytes, PURPOSE):
                 for shared in self._shared_with(files, load):
                     count, example = count + len(shared), int(shared[0])
             if count:
@@ -76,7 +76,7 @@ class OrderIds:
         if self._texts and any(
             not old.id_index_bytes and ORDER_LINES.search(old.read_as) for old in loads
         ):
-            self._run.progress.say(
+            progress.say(
                 "Loads of format version 1 kept no ids, so an order begun in one is not noticed."
             )
 
@@ -85,7 +85,7 @@ class OrderIds:
         firsts: list[Array] = []
         sizes: list[Array] = []
         written = 0
-        with self._run.budget.reserve(self._bytes, PURPOSE):
+        with self._budget.reserve(self._bytes, PURPOSE):
             for digests in self._ascending():
                 firsts.append(digests[::BLOCK_IDS].copy())
                 blocks = np.split(digests, range(BLOCK_IDS, len(digests), BLOCK_IDS))

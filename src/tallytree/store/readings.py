@@ -11,9 +11,9 @@ from typing import Any
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spool import Spool
 from tallytree.errors import InputError
-from tallytree.labels.census import most_common
+from tallytree.labels.counting import most_common
 from tallytree.options import Reading
-from tallytree.resources.run import Run
+from tallytree.resources.budget import Budget
 from tallytree.sources.detect.names import is_position, listed
 from tallytree.sources.detect.precedent import Precedent
 from tallytree.sources.spooler import Spooler
@@ -50,12 +50,12 @@ def precedent_of(loads: Sequence[Load]) -> Precedent | None:
     return None
 
 
-def refuse_other_labels(spooler: Spooler, spool: Spool, order: Order, run: Run) -> None:
+def refuse_other_labels(spooler: Spooler, spool: Spool, order: Order, budget: Budget) -> None:
     """Items from another column or layout must be the store's, and not, say, names for codes."""
     old, new = spooler.earlier, spooler.first
     if not old or not new or (old.layout, old.item) == (new.layout, new.item):
         return
-    labels = most_common(spool.chunks.dictionaries, MOST_ORDERED, run).labels
+    labels = most_common(spool.chunks.dictionaries, MOST_ORDERED, budget).labels
     if labels.size and order.size and (order.index.find(labels) < 0).all():
         raise InputError(
             f"This is read as {spooler.how}, unlike the earlier data, and none of its items is in "

@@ -14,10 +14,13 @@ from tallytree.blocks.spool import spread
 from tallytree.errors import InputError
 from tallytree.labels.keys import Keys
 from tallytree.options import Reading
+from tallytree.ptree.counting import count_items
 from tallytree.ptree.forest import Trees
-from tallytree.ptree.nodes import DROPPED, item_span
+from tallytree.ptree.nodes import DECODING_CELLS, DROPPED, REQUIRED, decoded, item_span, recode
 from tallytree.ptree.segments import Ranking, renamed
-from tallytree.resources.run import Run
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import renaming_bytes
 from tallytree.store.layout import LoadFiles, StoredChunk
 from tallytree.store.manifest import MANIFEST, digest, read_manifest
 from tallytree.units import MIB, plural
@@ -25,24 +28,27 @@ from tallytree.units import MIB, plural
 # The stored order is given up, and the rows are sorted again, where it is this much worse.
 MUCH_WORSE = 1.5
 BYTES_PER_CHUNK = 1024
-RENAMING_FACTOR = 6  # times the size of a tree
+
+
+def _largest(refs: Sequence[Ref]) -> int:
+    return max((ref.size for ref in refs), default=0)
 
 
 class Stored:
     """The loads that were complete when it was opened."""
 
-    def __init__(self, folder: Path, reading: Reading, run: Run) -> None:
+    def __init__(self, folder: Path, reading: Reading, budget: Budget) -> None:
         if reading != Reading():
             raise InputError(
                 f"{folder} is a store, which has been read. Pass reading options to `load`."
             )
-        self.loads, self._run, self._files = read_manifest(folder), run, LoadFiles(folder)
+        self.loads, self._budget, self._files = read_manifest(folder), budget, LoadFiles(folder)
         if not self.loads:
             raise InputError(
                 f"The store {folder} holds no transactions: its first load did not end."
             )
         self.stored_order = self._files.order(self.loads[0])
-        run.budget.hold(
+        budget.hold(
             self.stored_order.labels.nbytes + self.stored_order.index.nbytes + MIB, "the store"
         )
         self.inputs = [folder / MANIFEST, *(folder / load.file for load in self.loads)]
@@ -50,13 +56,30 @@ class Stored:
         typed = any(load.typed for load in self.loads)
         self.restore: Callable[[Labels], Labels] | None = Keys().restore if typed else None
         self._use([chunk for load in self.loads for chunk in self._files.chunks(load)])
-        run.budget.hold(BYTES_PER_CHUNK * len(self.chunks), "the index of so large a store")
+        budget.hold(BYTES_PER_CHUNK * len(self.chunks), "the index of so large a store")
         loads, rows = plural(len(self.loads), "load"), plural(self.transactions, "transaction")
         self.description = f"Read {folder} as a store of {loads}: {rows}"
 
     def _use(self, chunks: list[StoredChunk]) -> None:
         self.chunks, self.transactions = chunks, sum(chunk.rows for chunk in chunks)
         self.dictionaries: Sequence[Ref] = [chunk.dictionary for chunk in chunks]
+
+    @property
+    def largest_block(self) -> int:
+        return max(_largest([chunk.dictionary, *chunk.trees]) for chunk in self.chunks)
+
+    def counts_with(self, number: int, required: Array) -> Array:
+        chunk = self.chunks[number]
+        numbers, width = self.stored_order.numbers(Labels.of_block(chunk.dictionary.read()))
+        codes, supports = np.arange(width, dtype=np.int32), np.zeros(width, np.int64)
+        codes[numbers[required]] = REQUIRED
+        space = np.empty(4 * (width + DECODING_CELLS), np.uint32)
+        for ref in chunk.trees:
+            selected, weight = recode(ref.read()[0], codes, width)
+            supports[numbers[required]] += weight
+            for cells in decoded(selected, width, space):
+                count_items(cells, supports)
+        return supports[numbers]
 
     def part(self, share: float) -> Stored:
         part = copy(self)
@@ -74,7 +97,7 @@ class Stored:
 
     def ptrees(self, ranking: Ranking) -> Trees:
         """Chunks with no label outside the order share one numbering, and are mined in place."""
-        run, width = self._run, len(ranking.names)
+        budget, width = self._budget, len(ranking.label_ids)
         ordered = ranking.ranks[ranking.index_of.find(self.stored_order.labels)]
         kept = ordered[ordered != DROPPED]
         codes = np.append(ordered, np.arange(len(kept), width, dtype=np.int32))
@@ -82,7 +105,7 @@ class Stored:
             np.array_equal(kept, np.arange(len(kept)))
             and 2 * width > len(codes)  # or else a smaller copy is quicker to go over
             and item_span(len(codes)) == 1
-            and not run.executor.remote
+            and not budget.executor.remote
         )
         if not in_place:
             return Trees(self._copies(self.chunks, ranking, np.arange(width), width), width)
@@ -97,7 +120,7 @@ class Stored:
         self, chunks: list[StoredChunk], ranking: Ranking, items: Array, width: int
     ) -> list[Ref]:
         """The chunks' trees in scratch, with items[r] for the label of rank r."""
-        run, folder = self._run, self._run.scratch.subfolder("segments")
+        budget, folder = self._budget, self._budget.scratch.subfolder("segments")
         items = np.append(items, DROPPED).astype(np.int32)
 
         def rename(chunk: StoredChunk) -> list[Ref]:
@@ -113,26 +136,18 @@ class Stored:
                     for tree in renamed(ref.read()[0], codes, width)
                 ]
 
-        each = (
-            max(
-                (
-                    RENAMING_FACTOR * max((ref.size for ref in chunk.trees), default=0)
-                    + 4 * chunk.dictionary.size
-                    for chunk in chunks
-                ),
-                default=0,
-            )
-            + 2 * MIB
+        each = max(
+            (renaming_bytes(_largest(chunk.trees), chunk.dictionary.size) for chunk in chunks),
+            default=0,
         )
         refs: list[Ref] = []
         with (
-            run.progress.stage("sort", len(chunks)) as advance,
-            run.budget.share(each, each, "the store's segments") as share,
+            progress.stage("sort", len(chunks)) as advance,
+            budget.share(each, each, "the store's segments") as share,
         ):
-            for copied in run.threads.map(rename, ((chunk,) for chunk in chunks), share.workers):
+            for copied in share.map(rename, ((chunk,) for chunk in chunks)):
                 refs += copied
                 advance(1)
-        run.scratch.used()
         return refs
 
     def fingerprint(self) -> str:

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.errors import InputError
-from tallytree.resources.budget import arena
-from tallytree.resources.workers import Threads, usable_cores
+from tallytree.resources.system import arena, usable_cores
+from tallytree.resources.workers import Threads
 from tallytree.synthetic.patterns import Pattern, alias_table, poisson_weights, quest_patterns
 from tallytree.synthetic.rows import RowMaker
 from tallytree.synthetic.shape import Shape

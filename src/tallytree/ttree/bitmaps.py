@@ -9,6 +9,7 @@ bits shifted by that word's scale. A row of weight w has a bit at each scale tha
 import cython
 from cython.cimports.libc.stdint import int64_t, uint64_t
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.tallytree.blocks.bits import popcount
 from cython.cimports.tallytree.blocks.pointers import U8s, U32s, U64s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
 from cython.cimports.tallytree.ttree.node import Node, Rows
@@ -20,18 +21,6 @@ require_compiled(cython.compiled, __name__)
 
 # The bitmap of the item in slot s is bits[s * words:][:words].
 Bitmaps = cython.struct(bits=U64s, scales=U8s, words=int64_t)
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def count_bits(word: uint64_t) -> int64_t:
-    """Compilers turn this into one instruction."""
-    ones: uint64_t = 0x0101010101010101
-    word -= word >> 1 & 0x55 * ones
-    word = (word & 0x33 * ones) + (word >> 2 & 0x33 * ones)
-    return ((word + (word >> 4)) & 0x0F * ones) * ones >> 56
 
 
 @cython.cfunc
@@ -110,18 +99,18 @@ def grow_by_bitmaps(
 def intersect(
     own: U64s, other: U64s, picks: U32s, scales: U8s, words: int64_t, out: U64s
 ) -> int64_t:
-    """The support of the bits common to `own` and to the words of `other` that `picks` names."""
+    """The support of the bits common to `own` and to the words of `other` that `picks` lists."""
     support: int64_t = 0
     if words and scales[words - 1]:
         for word in range(words):
             common: uint64_t = own[word] & other[picks[word]]
             out[word] = common
-            support += count_bits(common) << scales[word]
+            support += popcount(common) << scales[word]
     else:
         for word in range(words):
             common = own[word] & other[picks[word]]
             out[word] = common
-            support += count_bits(common)
+            support += popcount(common)
     return support
 
 
@@ -138,18 +127,18 @@ def look_ahead(
     words = maps.words
     for word in range(words):
         picks[word] = word
-    memcpy(own, maps.bits + node.slots[node.open - 1] * words, 8 * words)
-    support = node.counts[node.open - 1]
-    for k in range(node.open - 2, -1, -1):
+    memcpy(own, maps.bits + node.slots[node.leading_count - 1] * words, 8 * words)
+    support = node.counts[node.leading_count - 1]
+    for k in range(node.leading_count - 2, -1, -1):
         support = intersect(own, maps.bits + node.slots[k] * words, picks, maps.scales, words, own)
         if support < search.min_count:
             return 0
-    for k in range(node.open, node.width):
+    for k in range(node.leading_count, node.width):
         other = maps.bits + node.slots[k] * words
         if intersect(own, other, picks, maps.scales, words, own + words) >= search.min_count:
             return 1
-    for k in range(node.open):
-        search.enter(node.names[k])
+    for k in range(node.leading_count):
+        search.enter(node.label_ids[k])
     search.report(support)
     return 1
 
@@ -165,14 +154,14 @@ def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmap
     below.bits = own + words
     picks = cython.cast(U32s, below.bits + width * words)
     below.scales = cython.cast(U8s, picks + words)
-    if node.open < 256:
+    if node.leading_count < 256:
         sort_by_count(node)
     if search.maximal and look_ahead(search, node, maps, picks, own):
         search.leave(depth)
         search.used = used
         return 0
 
-    for j in range(node.open):
+    for j in range(node.leading_count):
         if node.counts[j] < search.min_count:
             continue
         # Words without a row of the child are left out from here down.
@@ -188,10 +177,10 @@ def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmap
         found: int64_t = 0
         witnesses: int64_t = 0
         min_count = search.min_count
-        for turn in range(width - 1 if search.condensed else j):
+        for turn in range(width - 1 if search.keeps_rarer_items else j):
             k = (
                 (j + 1 + turn - (width if j + 1 + turn >= width else 0))
-                if search.condensed
+                if search.keeps_rarer_items
                 else turn
             )
             other = maps.bits + node.slots[k] * words
@@ -200,18 +189,22 @@ def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmap
                 found = -1
                 break
             at = width - 1 - witnesses if k > j else found - witnesses
-            child.names[at], child.counts[at], child.slots[at] = node.names[k], support, found
+            child.label_ids[at], child.counts[at], child.slots[at] = (
+                node.label_ids[k],
+                support,
+                found,
+            )
             found += support >= min_count
             witnesses += (support >= min_count) & (k > j)
         if found < 0:
             continue
-        child.width, child.open = found, found - witnesses
+        child.width, child.leading_count = found, found - witnesses
         for k in range(witnesses):
-            at, k = child.open + k, width - witnesses + k
-            child.names[at], child.counts[at] = child.names[k], child.counts[k]
+            at, k = child.leading_count + k, width - witnesses + k
+            child.label_ids[at], child.counts[at] = child.label_ids[k], child.counts[k]
             child.slots[at] = child.slots[k]
-        search.enter(node.names[j])
-        if search.settle(cython.address(child)):
+        search.enter(node.label_ids[j])
+        if search.absorb_perfect_extensions(cython.address(child)):
             grow(search, cython.address(child), cython.address(below))
         search.leave(depth)
     search.used = used

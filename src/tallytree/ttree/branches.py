@@ -46,24 +46,24 @@ def choose(search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows
     width: cython.double = node.width
     count: cython.double = max(rows.count, 1)
     length = rows.size / count - ROW_HEAD
-    masks_fit: cython.bint = not search.condensed and node.width <= 64 and 64 * count < free
+    masks_fit: cython.bint = not search.keeps_rarer_items and node.width <= 64 and 64 * count < free
     pairs_fit: cython.bint = not node.support >> 32 and 12 * width * width < free
     if search.strategy == MASKS and masks_fit or search.strategy == PAIRS and pairs_fit:
         return search.strategy
     if search.strategy == OCCURRENCES or search.strategy == BITMAPS:
         return search.strategy
 
-    sides = 2 if search.condensed else 1
+    sides = 2 if search.keeps_rarer_items else 1
     by_occurrences = count * length * (3 * sides * length + 30) + 100 * width
     by_pairs = count * length * (sides * length + 12) + width * (sides * width + 60)
     by_rows = min(by_occurrences, by_pairs) if pairs_fit else by_occurrences
     if masks_fit and width <= 12 + 5 * length and (count > 64 or width <= 8):
         return MASKS
     # Bitmaps win more than their first level shows, because they copy no rows further down.
-    if sides * node.open * width * (count / 64 + 3) < 4 * by_rows:
+    if sides * node.leading_count * width * (count / 64 + 3) < 4 * by_rows:
         words = bitmap_words(rows)
-        cheap: cython.bint = sides * node.open * width * (words + 3) < 4 * by_rows
-        if cheap and 80 * width * words < free and (words <= 4 or search.condensed):
+        cheap: cython.bint = sides * node.leading_count * width * (words + 3) < 4 * by_rows
+        if cheap and 80 * width * words < free and (words <= 4 or search.keeps_rarer_items):
             return BITMAPS
     if masks_fit and width <= 12 + 5 * length:
         return MASKS
@@ -91,7 +91,7 @@ def grow_rows(search: Search, node: cython.pointer[Node], rows: cython.pointer[R
 
 def grow_branches(
     search: Search,
-    names: cython.const[uint32_t][::1],
+    label_ids: cython.const[uint32_t][::1],
     supports: cython.const[int64_t][::1],
     partition: Any,
     trees: cython.const[uint16_t][::1],
@@ -105,8 +105,8 @@ def grow_branches(
     FILLED_ARENA when ArenaFull is raised.
     """
     root = cython.declare(Node)
-    root.width = names.shape[0]
-    root.names = cython.cast(U32s, cython.address(names[0]))
+    root.width = label_ids.shape[0]
+    root.label_ids = cython.cast(U32s, cython.address(label_ids[0]))
     root.counts = cython.cast(I64s, cython.address(supports[0]))
     first: int64_t = partition.first
     sieved: cython.bint = partition.pairs is not None
@@ -140,7 +140,7 @@ def grow_branches(
                     counter.touched[counter.touches] = other
                     counter.touches += pairs[at, other] != 0
             else:
-                span = root.width if search.condensed else first + at
+                span = root.width if search.keeps_rarer_items else first + at
                 count_rows(cython.address(counter), cython.address(rows), span)
             grow_child(
                 search,

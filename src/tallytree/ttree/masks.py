@@ -180,12 +180,12 @@ def grow(
         count_items(child_masks, child_weights, picked, j, counts)
         width: int64_t = 0
         for k in range(j):
-            child.names[width], child.counts[width] = node.names[k], counts[k]
+            child.label_ids[width], child.counts[width] = node.label_ids[k], counts[k]
             child.slots[width] = k
             width += counts[k] >= search.min_count
-        child.support, child.width, child.open = node.counts[j], width, width
-        search.enter(node.names[j])
-        if search.settle(cython.address(child)):
+        child.support, child.width, child.leading_count = node.counts[j], width, width
+        search.enter(node.label_ids[j])
+        if search.absorb_perfect_extensions(cython.address(child)):
             sort_by_count(cython.address(child))
             renumber(child_masks, picked, j, cython.address(child))
             grow(search, cython.address(child), child_masks, child_weights, picked)

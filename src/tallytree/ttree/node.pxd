@@ -4,13 +4,13 @@ from tallytree.blocks.pointers cimport I64s, U32s
 cdef enum:
     BY_COST, PAIRS, OCCURRENCES, MASKS, BITMAPS
 
-# An itemset of the search, with the items that are frequent together with it. The first `open` of
+# An itemset of the search, with the items that are frequent together with it. The first `leading_count` of
 # them may extend it. The rest are witnesses: they only show that a set is not closed or maximal.
 cdef struct Node:
     int64_t support
     int64_t width
-    int64_t open
-    U32s names  # of each item, in the results
+    int64_t leading_count
+    U32s label_ids  # of each item, in the results
     I64s counts  # its support together with the itemset
     U32s slots  # where the parent's strategy keeps it
 

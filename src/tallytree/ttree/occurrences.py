@@ -93,7 +93,7 @@ def select_frequent(
         frequent: int64_t = counts[other] >= search.min_count
         touched[width], counts[other] = other, counts[other] * frequent
         width += frequent
-    span = parent.width if search.condensed else item
+    span = parent.width if search.keeps_rarer_items else item
     if span < 32 * width:  # cheaper than sorting
         width = 0
         for k in range(span):
@@ -102,11 +102,15 @@ def select_frequent(
     else:
         qsort(touched, width, 4, compare)
     search.reserve(child, width)
-    child.support, child.width, child.open = parent.counts[item], width, 0
+    child.support, child.width, child.leading_count = parent.counts[item], width, 0
     for k in range(width):
         other = touched[k]
-        child.names[k], child.counts[k], child.slots[k] = parent.names[other], counts[other], other
-        child.open += other < item
+        child.label_ids[k], child.counts[k], child.slots[k] = (
+            parent.label_ids[other],
+            counts[other],
+            other,
+        )
+        child.leading_count += other < item
         counts[other] = 0
     counter.touches = 0
     return 0
@@ -117,7 +121,7 @@ def select_frequent(
 @cython.nogil
 @cython.exceptval(check=False)
 def copy_row(
-    row: U32s, length: int64_t, codes: U32s, open: int64_t, target: cython.pointer[Rows]
+    row: U32s, length: int64_t, codes: U32s, leading_count: int64_t, target: cython.pointer[Rows]
 ) -> cython.void:
     """Append the row's items that have codes, unless they can make no pair with an open item."""
     out = target.cells + target.size
@@ -142,7 +146,7 @@ def copy_row(
         kept += code != 0
         k += 1
     out[0], out[1] = kept, weight
-    useful: int64_t = (kept > 1) & (out[ROW_HEAD] < open)
+    useful: int64_t = (kept > 1) & (out[ROW_HEAD] < leading_count)
     target.size += (ROW_HEAD + kept) * useful
     target.count += useful
 
@@ -168,8 +172,8 @@ def grow_child(
     copy = cython.declare(Rows)
     depth, used = search.depth, search.used
     select_frequent(search, parent, item, counter, cython.address(child))
-    search.enter(parent.names[item])
-    if search.settle(cython.address(child)):
+    search.enter(parent.label_ids[item])
+    if search.absorb_perfect_extensions(cython.address(child)):
         size: int64_t = 0
         for k in range(child.width):
             counter.codes[child.slots[k]] = k + 1
@@ -180,14 +184,16 @@ def grow_child(
             copy.cells = cython.cast(U32s, search.take(4 * (size + ROW_HEAD * picked + 4)))
             for k in range(picked):
                 row = rows.cells + picks[2 * k]
-                copy_row(row, picks[2 * k + 1], counter.codes, child.open, cython.address(copy))
+                copy_row(
+                    row, picks[2 * k + 1], counter.codes, child.leading_count, cython.address(copy)
+                )
             search.used = before
             search.take(4 * copy.size)
         else:
             row = copy.cells = rows.cells
             while row < rows.cells + rows.size:
                 length: uint32_t = row[0]
-                copy_row(row, length, counter.codes, child.open, cython.address(copy))
+                copy_row(row, length, counter.codes, child.leading_count, cython.address(copy))
                 row += ROW_HEAD + length
         for k in range(child.width):
             counter.codes[child.slots[k]] = 0
@@ -217,9 +223,9 @@ def grow_by_occurrences(
     # A list of many items' rows at once would take twice the rows themselves, so go in groups.
     first: int64_t = 0
     used = search.used
-    while first < node.open:
+    while first < node.leading_count:
         base, last = starts[first + 1], first + 1
-        while last < node.open and 16 * (starts[last + 2] - base) < search.capacity - used:
+        while last < node.leading_count and 16 * (starts[last + 2] - base) < search.capacity - used:
             last += 1
         lists = cython.cast(U32s, search.take(4 * (starts[last + 1] - base))) - base
         row = rows.cells
@@ -228,7 +234,7 @@ def grow_by_occurrences(
                 item = row[ROW_HEAD + k]
                 if first <= item < last:
                     lists[starts[item + 1]] = row - rows.cells
-                    lists[starts[item + 1] + 1] = row[0] if search.condensed else k
+                    lists[starts[item + 1] + 1] = row[0] if search.keeps_rarer_items else k
                     starts[item + 1] += 2
             row += ROW_HEAD + row[0]
         for item in range(first, last):

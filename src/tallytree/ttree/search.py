@@ -19,6 +19,7 @@ from tallytree.errors import require_compiled
 require_compiled(cython.compiled, __name__)
 
 STRATEGIES = ("cost", "pairs", "occurrences", "masks", "bitmaps")
+FORCED_STRATEGY = "cost"  # tests force each of the others
 SHAPES = (128, 128)  # (required items, extensions) counted in an array; larger ones go to Python
 SUPPORT_CLASSES = 128 * 57
 
@@ -50,56 +51,93 @@ def least_in_class(number: int64_t) -> int64_t:
 @cython.exceptval(check=False)
 def sort_by_count(node: cython.pointer[Node]) -> cython.void:
     """Most frequent first, which keeps the rarer items' subtrees small. For narrow nodes."""
-    for j in range(1, node.open):
-        name, count, slot = node.names[j], node.counts[j], node.slots[j]
+    for j in range(1, node.leading_count):
+        label_id, count, slot = node.label_ids[j], node.counts[j], node.slots[j]
         k = j
         while k and node.counts[k - 1] < count:
-            node.names[k], node.counts[k] = node.names[k - 1], node.counts[k - 1]
+            node.label_ids[k], node.counts[k] = node.label_ids[k - 1], node.counts[k - 1]
             node.slots[k] = node.slots[k - 1]
             k -= 1
-        node.names[k], node.counts[k], node.slots[k] = name, count, slot
+        node.label_ids[k], node.counts[k], node.slots[k] = label_id, count, slot
+
+
+@cython.cclass
+class NodeSink:
+    """What a search calls out to, from time to time."""
+
+    @cython.ccall
+    def flush(self, filled: int64_t) -> object:
+        """Take so many nodes from the output arrays."""
+
+    @cython.ccall
+    def add_shape(self, required: int64_t, extensions: int64_t, count: int64_t) -> object:
+        """Count nodes too long for the array of shapes."""
+
+    @cython.ccall
+    def check(self, nodes: int64_t) -> object:
+        """Raise if the search should stop, after so many nodes."""
+
+
+# These take the GIL, so that no hot function has to touch it.
 
 
 @cython.cfunc
 @cython.with_gil
-def call_keeper(
-    keeper: object, request: cython.p_char, a: int64_t, b: int64_t, c: int64_t
-) -> cython.int:
-    """Kept apart so that no hot function has to touch the GIL."""
-    getattr(keeper, request.decode("ascii"))(a, b, c)
+def overflow() -> cython.int:
+    raise ArenaFull
+
+
+@cython.cfunc
+@cython.with_gil
+def flush(sink: NodeSink, filled: int64_t) -> cython.int:
+    sink.flush(filled)
+    return 0
+
+
+@cython.cfunc
+@cython.with_gil
+def add_shape(sink: NodeSink, required: int64_t, extensions: int64_t, count: int64_t) -> cython.int:
+    sink.add_shape(required, extensions, count)
+    return 0
+
+
+@cython.cfunc
+@cython.with_gil
+def check(sink: NodeSink, nodes: int64_t) -> cython.int:
+    sink.check(nodes)
     return 0
 
 
 @cython.final
 @cython.cclass
 class Search:
-    """One depth-first search. `keeper` owns the output arrays and is called when they fill."""
+    """One depth-first search. `writer` has the query and the output arrays."""
 
-    def __init__(self, goal: Any, keeper: Any, space: uint8_t[::1], longest: int64_t) -> None:
-        self.keeper, self.space = keeper, space
+    def __init__(self, writer: Any, space: uint8_t[::1], longest: int64_t) -> None:
+        self.sink, self.space, query = writer, space, writer.query
         self.arena, self.capacity = cython.address(space[0]), space.shape[0]
-        self.min_count, self.min_len = goal.min_count, goal.min_len
-        self.max_len = min(goal.max_len or longest, longest)
-        self.strategy = STRATEGIES.index(goal.strategy)
-        self.condensed, self.maximal = goal.tails, goal.kind == "maximal"
-        self.expanding, self.counting = goal.kind == "all", goal.count_only
-        self.sizes_only = self.expanding and self.counting and not goal.top
+        self.min_count, self.min_len = writer.standing.min_count, query.min_len
+        self.max_len = min(query.max_len or longest, longest)
+        self.strategy = STRATEGIES.index(FORCED_STRATEGY)
+        self.keeps_rarer_items, self.maximal = query.keeps_rarer_items, query.kind == "maximal"
+        self.expanding, self.counting = query.kind == "all", query.count_only
+        self.sizes_only = self.expanding and self.counting and not query.top
         self.stack = cython.cast(U32s, self.take(4 * longest + 4))
         self.required = cython.cast(U32s, self.take(4 * longest + 8))  # unmarked items, by depth
         self.required[0] = 0
 
-        depths: uint32_t[::1] = keeper.depths
-        items: uint32_t[::1] = keeper.items
-        supports: int64_t[::1] = keeper.supports
-        shapes: int64_t[:, ::1] = keeper.shapes
+        depths: uint32_t[::1] = writer.depths
+        items: uint32_t[::1] = writer.items
+        supports: int64_t[::1] = writer.supports
+        shapes: int64_t[:, ::1] = writer.shapes
         self.out_depths, self.out_items = cython.address(depths[0]), cython.address(items[0])
         self.out_supports, self.out_capacity = cython.address(supports[0]), supports.shape[0]
         self.shapes = cython.address(shapes[0, 0])
-        if goal.top:
-            best: cython.double[::1] = keeper.best
-            self.best, self.top = cython.address(best[0]), goal.top
+        if query.top:
+            best: cython.double[::1] = writer.best
+            self.best, self.top = cython.address(best[0]), query.top
             self.best_floor = support_class(self.min_count)
-            self.best_total = np.sum(keeper.best[self.best_floor :])
+            self.best_total = np.sum(writer.best[self.best_floor :])
 
     def start_at(self, path: cython.const[uint32_t][::1]) -> None:
         """Take over a path, as `path` returned it."""
@@ -113,20 +151,22 @@ class Search:
         return self.filled, self.nodes
 
     def path(self) -> Any:
-        """Each item on the path as twice its name, plus one if it is marked."""
+        """Each item on the path as twice its label_id, plus one if it is marked."""
         return np.array([self.stack[at] for at in range(self.depth)], np.uint32)
 
-    def settle_root(self, support: int64_t, names: Any, counts: Any, open_items: int64_t) -> Any:
-        """`settle` for a node whose rows are on disk. The positions of the items that stay."""
-        slots = np.arange(len(names) + 1, dtype=np.uint32)
+    def absorb_at_root(
+        self, support: int64_t, label_ids: Any, counts: Any, leading_count: int64_t
+    ) -> Any:
+        """`absorb_perfect_extensions` for rows on disk. The positions of the items that stay."""
+        slots = np.arange(len(label_ids) + 1, dtype=np.uint32)
         slots_view: uint32_t[::1] = slots
-        names_view: uint32_t[::1] = np.append(names, np.uint32(0))
+        ids_view: uint32_t[::1] = np.append(label_ids, np.uint32(0))
         counts_view: int64_t[::1] = np.append(counts, 0)
         node = cython.declare(Node)
-        node.support, node.width, node.open = support, len(names), open_items
-        node.names, node.counts = cython.address(names_view[0]), cython.address(counts_view[0])
+        node.support, node.width, node.leading_count = support, len(label_ids), leading_count
+        node.label_ids, node.counts = cython.address(ids_view[0]), cython.address(counts_view[0])
         node.slots = cython.address(slots_view[0])
-        return slots[: node.width if self.settle(cython.address(node)) else 0]
+        return slots[: node.width if self.absorb_perfect_extensions(cython.address(node)) else 0]
 
     @cython.cfunc
     @cython.nogil
@@ -136,7 +176,7 @@ class Search:
         start = self.used
         self.used += (size + 15) & -16
         if self.used > self.capacity:
-            call_keeper(self.keeper, b"overflow", 0, 0, 0)
+            overflow()
         return cython.cast(intptr_t, self.arena + start)
 
     @cython.cfunc
@@ -145,8 +185,8 @@ class Search:
     def reserve(self, node: cython.pointer[Node], width: int64_t) -> cython.int:
         """Give `node` room for `width` items, and one spare for loops that write before testing."""
         node.counts = cython.cast(I64s, self.take(16 * (width + 1)))
-        node.names = cython.cast(U32s, node.counts + width + 1)
-        node.slots = node.names + width + 1
+        node.label_ids = cython.cast(U32s, node.counts + width + 1)
+        node.slots = node.label_ids + width + 1
         return 0
 
     @cython.cfunc
@@ -157,26 +197,26 @@ class Search:
         self.work += work + 32
         if self.work > 1 << 25:
             self.work = 0
-            call_keeper(self.keeper, b"check", self.nodes, 0, 0)
+            check(self.sink, self.nodes)
         return 0
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def enter(self, name: uint32_t) -> cython.void:
-        self.stack[self.depth] = name << 1
+    def enter(self, label_id: uint32_t) -> cython.void:
+        self.stack[self.depth] = label_id << 1
         self.required[self.depth + 1] = self.required[self.depth] + 1
         self.depth += 1
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def extend(self, name: uint32_t) -> cython.void:
+    def extend(self, label_id: uint32_t) -> cython.void:
         """A perfect extension is in every closed set below, and in no generator."""
-        if self.condensed:
-            self.enter(name)
+        if self.keeps_rarer_items:
+            self.enter(label_id)
         elif self.expanding:
-            self.stack[self.depth] = name << 1 | 1
+            self.stack[self.depth] = label_id << 1 | 1
             self.required[self.depth + 1] = self.required[self.depth]
             self.depth += 1
 
@@ -213,7 +253,7 @@ class Search:
         if (required | extensions) < 128:
             self.shapes[128 * required + extensions] += count
         else:
-            call_keeper(self.keeper, b"add_shape", required, extensions, count)
+            add_shape(self.sink, required, extensions, count)
         return 0
 
     @cython.cfunc
@@ -222,7 +262,7 @@ class Search:
     def write_path(self, support: int64_t) -> cython.int:
         """Write the part of the path that this block lacks. Only its last node gets a support."""
         if self.filled + self.depth > self.out_capacity:
-            call_keeper(self.keeper, b"flush", self.filled, 0, 0)
+            flush(self.sink, self.filled)
             self.filled = self.written = 0
         for depth in range(min(self.written, self.depth - 1), self.depth):
             self.out_depths[self.filled], self.out_items[self.filled] = depth, self.stack[depth]
@@ -256,41 +296,41 @@ class Search:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def needs_rows(self, open: int64_t, width: int64_t, deeper: int64_t) -> cython.bint:
+    def needs_rows(self, leading_count: int64_t, width: int64_t, deeper: int64_t) -> cython.bint:
         """Whether a node, `deeper` items below the path, has more to tell than its own counts."""
         room = self.max_len - self.required[self.depth] - deeper
-        return open > 0 and width > 1 and room > (0 if self.condensed else 1)
+        return leading_count > 0 and width > 1 and room > (0 if self.keeps_rarer_items else 1)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=False)
-    def settle(self, node: cython.pointer[Node]) -> cython.int:
+    def absorb_perfect_extensions(self, node: cython.pointer[Node]) -> cython.int:
         """Move the node's perfect extensions to the path, and report it as its kind demands.
 
         Returns whether a strategy must go on with the node's rows.
         """
-        for k in range(node.open, node.width):
+        for k in range(node.leading_count, node.width):
             if node.counts[k] == node.support:
                 return 0  # all that lies below is found, with this witness, in another branch
         kept: int64_t = 0
         for k in range(node.width):
             if node.counts[k] == node.support:
-                self.extend(node.names[k])
+                self.extend(node.label_ids[k])
             else:
-                node.names[kept], node.counts[kept] = node.names[k], node.counts[k]
+                node.label_ids[kept], node.counts[kept] = node.label_ids[k], node.counts[k]
                 node.slots[kept] = node.slots[k]
                 kept += 1
-        node.open -= node.width - kept
+        node.leading_count -= node.width - kept
         node.width = kept
         if not (self.maximal and kept):
             self.report(node.support)
-        if self.depth + node.open < self.min_len:
+        if self.depth + node.leading_count < self.min_len:
             return 0
-        if self.needs_rows(node.open, kept, 0):
+        if self.needs_rows(node.leading_count, kept, 0):
             return 1
         depth = self.depth
-        for k in range(node.open if self.required[depth] < self.max_len else 0):
-            self.enter(node.names[k])
+        for k in range(node.leading_count if self.required[depth] < self.max_len else 0):
+            self.enter(node.label_ids[k])
             self.report(node.counts[k])
             self.leave(depth)
         return 0

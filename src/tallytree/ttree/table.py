@@ -9,6 +9,7 @@ sets of two items or more. Supports are below 2**32.
 import cython
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
+from cython.cimports.tallytree.blocks.bits import popcount
 from cython.cimports.tallytree.blocks.pointers import I64s, U8s, U32s, U64s
 from cython.cimports.tallytree.ttree.node import Node
 from cython.cimports.tallytree.ttree.search import Search
@@ -49,7 +50,6 @@ def sum_supersets(supports: U32s, size: int64_t) -> cython.void:
 @cython.nogil
 def tally_sizes(search: Search, supports: U32s, width: int64_t) -> cython.int:
     """Count the frequent sets by size without visiting them, sixteen entries at a time."""
-    ones: cython.p_const_char = b"\0\1\1\2\1\2\2\3\1\2\2\3\2\3\3\4"
     lanes = cython.declare(uint32_t[272])
     sizes = cython.declare(int64_t[21])
     memset(lanes, 0, 64 * max(width - 3, 1))
@@ -59,13 +59,13 @@ def tally_sizes(search: Search, supports: U32s, width: int64_t) -> cython.int:
     for high in range(max(1 << width >> 4, 1)):
         block = supports + 16 * high
         if block[0] >= min_count:
-            size: int64_t = ones[high & 15] + ones[high >> 4 & 15] + ones[high >> 8]
+            size: int64_t = popcount(high)
             lane: U32s = cython.address(lanes[16 * size])
             for k in range(16):
                 lane[k] += block[k] >= min_count
     for high in range(max(width - 3, 1)):
         for k in range(16):
-            sizes[high + ones[k]] += lanes[16 * high + k]
+            sizes[high + popcount(k)] += lanes[16 * high + k]
     for size in range(1, width + 1):
         if sizes[size]:
             search.tally(size, sizes[size])
@@ -75,7 +75,7 @@ def tally_sizes(search: Search, supports: U32s, width: int64_t) -> cython.int:
 @cython.cfunc
 @cython.nogil
 def visit(
-    search: Search, names: U32s, supports: U32s, mask: int64_t, candidates: U8s, count: int64_t
+    search: Search, label_ids: U32s, supports: U32s, mask: int64_t, candidates: U8s, count: int64_t
 ) -> cython.int:
     """Report every frequent set that adds some of the candidates to `mask`."""
     below = cython.declare(cython.uchar[16])
@@ -83,18 +83,18 @@ def visit(
     for j in range(count):
         child = mask | 1 << candidates[j]
         support: int64_t = supports[child]
-        search.enter(names[candidates[j]])
+        search.enter(label_ids[candidates[j]])
         kept: int64_t = 0
         for k in range(j):
             together: int64_t = supports[child | 1 << candidates[k]]
             if together == support:
-                search.extend(names[candidates[k]])
+                search.extend(label_ids[candidates[k]])
             else:
                 below[kept] = candidates[k]
                 kept += together >= search.min_count
         search.report(support)
         if kept and search.required[search.depth] < search.max_len:
-            visit(search, names, supports, child, below, kept)
+            visit(search, label_ids, supports, child, below, kept)
         search.leave(depth)
     return 0
 
@@ -126,6 +126,6 @@ def grow_by_table(
     if search.sizes_only:
         tally_sizes(search, supports, width)
     else:
-        visit(search, node.names, supports, 0, candidates, width)
+        visit(search, node.label_ids, supports, 0, candidates, width)
     search.used = used
     return 0

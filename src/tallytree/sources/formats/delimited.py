@@ -101,7 +101,7 @@ def open_delimited(
     cleaner = Cleaner.of(found.reading.missing, found.reading.item_sep, dialect.spelling)
     if item_names:
         names = Labels.of(map(clean_text, item_names.values()))
-        spooler.run.budget.hold(names.nbytes + BYTES_PER_NAME * names.size, "the @ITEM names")
+        spooler.budget.hold(names.nbytes + BYTES_PER_NAME * names.size, "the @ITEM names")
         cleaner = cleaner._replace(names=(LabelIndex(Labels.of(item_names)), names))
     if shape.layout != "baskets" or shape.items:
         from tallytree.sources.formats.columnar import GridParser

@@ -11,11 +11,13 @@ from tallytree.blocks.spans import working_bytes
 from tallytree.errors import InputError
 from tallytree.labels.keys import Keys, is_absent
 from tallytree.options import Reading
+from tallytree.resources import progress
+from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.detect.names import given_columns
 from tallytree.sources.detect.precedent import check_baskets
 from tallytree.sources.formats.pyitems import BasketCopier
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.spooler import NO_BASKET, WORKING_FACTOR, Spooler
+from tallytree.sources.spooler import NO_BASKET, Spooler
 from tallytree.sources.text.head import first_baskets
 from tallytree.sources.text.problems import Problem, refusal
 from tallytree.sources.text.spelling import PLAIN
@@ -31,7 +33,7 @@ def read_iterable(
     if reading.layout not in (None, "baskets") or given_columns(reading) or reading.blank_ids:
         raise InputError("An iterable is read as baskets. For rows with columns, pass a dataframe.")
     spooler.how = "baskets"
-    with spooler.run.progress.stage("read", total) as spooler.advance:
+    with progress.stage("read", total) as spooler.advance:
         baskets = iter(baskets)
         try:
             taken = _spool(baskets, reading, spooler)
@@ -44,7 +46,7 @@ def read_iterable(
 
 def _spool(baskets: Iterable[Any], reading: Reading, spooler: Spooler) -> int:
     """Return the number of baskets taken, which is all unless the spooler wants a sample."""
-    budget, keys, cleaner = spooler.run.budget, spooler.use_keys(), python_cleaner(reading)
+    budget, keys, cleaner = spooler.budget, spooler.use_keys(), python_cleaner(reading)
 
     def items_of(basket: Any) -> Iterable[Any] | None:
         if isinstance(basket, np.ndarray) and basket.ndim == 1 and basket.dtype.kind in "iuUO":
@@ -72,7 +74,7 @@ def _spool(baskets: Iterable[Any], reading: Reading, spooler: Spooler) -> int:
         size, before = spooler.block_bytes(), copier.baskets
         if spooler.quota is not None:
             size = min(size, max(spooler.quota, 64))
-        budget.require(size * WORKING_FACTOR, "reading baskets")
+        budget.require(size * PARSING_FACTOR, "reading baskets")
         try:
             cells, row_ends = copier.block(2 * size, size // 4)
         except UnicodeEncodeError as error:

@@ -113,7 +113,7 @@ def _first_rows(head: Head, spooler: Spooler) -> bytes:
         if end := whole_values(data):
             return legible(data[:end]) + b"\n"
         size *= 2
-        spooler.run.budget.require(8 * size, f"the first JSON value of {head.stream.name}")
+        spooler.budget.require(8 * size, f"the first JSON value of {head.stream.name}")
     return legible(data) + b"\n"
 
 

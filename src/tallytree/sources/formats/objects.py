@@ -10,6 +10,7 @@ import numpy as np
 
 from tallytree.errors import InputError
 from tallytree.options import Reading
+from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.sources.formats.cells import text_of
 from tallytree.sources.formats.iterables import read_iterable
@@ -61,8 +62,8 @@ def _read_frames(frames: Iterable[Any], reading: Reading, spooler: Spooler) -> N
     from tallytree.sources.formats.chained import chained
     from tallytree.sources.formats.tables import read_table
 
-    tables = (table for frame in frames for table in _tables(frame, spooler.run.budget))
-    with spooler.run.progress.stage("read"):
+    tables = (table for frame in frames for table in _tables(frame, spooler.budget))
+    with progress.stage("read"):
         for _, alike in groupby(tables, lambda table: list(table.columns)):
             read_table(chained(alike), reading, spooler)
 

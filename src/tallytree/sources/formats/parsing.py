@@ -16,8 +16,9 @@ from typing import NamedTuple, Protocol
 
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
-from tallytree.resources.workers import check_stop
-from tallytree.sources.spooler import WORKING_FACTOR, ParsedChunks, Spooler
+from tallytree.resources.sizes import PARSING_FACTOR
+from tallytree.resources.workers import THREADS, check_stop
+from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.compression import GROWING, MOST_DECODER_BYTES, DecoderTooLarge
 from tallytree.sources.text.cutter import long_row, next_block, rest_of_line
 from tallytree.sources.text.dialect import Syntax
@@ -64,7 +65,7 @@ class Text:
 
 def decoder_allowance(stream: Stream, budget: Budget, streams: int = 1) -> int:
     """A later member may need more than the first, and nothing says so beforehand."""
-    spare = min(budget.free // 2 // streams, MOST_DECODER_BYTES)
+    spare = min(budget.sizes.decoder(streams), MOST_DECODER_BYTES)
     return max(stream.decoder_bytes, spare * (stream.compression in GROWING))
 
 
@@ -128,16 +129,16 @@ def parse_files(texts: Sequence[Text], spooler: Spooler) -> None:
     if len(texts) == 1 and not texts[0].plain:  # its blocks can still be parsed side by side
         _parse_rest(texts[0], spooler)
         return
-    run, waiting = spooler.run, deque(texts)
-    executor = run.threads if texts[0].parser.groups else run.executor
+    budget, waiting = spooler.budget, deque(texts)
+    executor = THREADS if texts[0].parser.groups else budget.executor
+    budget.measure()
     while waiting:
         size = spooler.block_bytes()
-        each = size * WORKING_FACTOR + max(text.decoder_bytes for text in waiting)
-        with run.budget.share(each, each, PURPOSE) as share, run.budget.recycling(share):
-            slots = executor.slots(share.workers)
+        each = size * PARSING_FACTOR + max(text.decoder_bytes for text in waiting)
+        with budget.share(each, each, PURPOSE, recycling=True) as share:
             ranges = deque[tuple[Text, int, int | None]]()
             calls = _calls(list(waiting), ranges, spooler.folder, size)
-            with closing(executor.map(parse_range, calls, slots)) as results:
+            with closing(share.map(parse_range, calls, executor)) as results:
                 for parsed in results:
                     text, start, stop = ranges.popleft()
                     _accept(parsed, text, spooler)
@@ -153,7 +154,7 @@ def parse_files(texts: Sequence[Text], spooler: Spooler) -> None:
 
 def _parse_rest(text: Text, spooler: Spooler) -> None:
     """What the tasks could not: one long row of a plain file, or the rest of any other."""
-    with Stream.open(text.path, text.encoding, spooler.run.budget.free) as stream:
+    with Stream.open(text.path, text.encoding, spooler.budget.free) as stream:
         stream.skip_to(text.offset)
         if text.plain:
             _parse_long_row(stream, text, spooler)
@@ -189,7 +190,7 @@ def parse_one(block: bytes, end: int, text: Text, folder: Path) -> ParsedRange:
 
 def parse_stream(stream: Stream, text: Text, spooler: Spooler, stop: float = float("inf")) -> None:
     """Parse what is left of a stream, or about as far as the offset `stop`."""
-    run = spooler.run
+    budget = spooler.budget
 
     def calls(size: int) -> Iterator[tuple[object, ...]]:
         position = stream.position()
@@ -198,16 +199,15 @@ def parse_stream(stream: Stream, text: Text, spooler: Spooler, stop: float = flo
             position = stream.position()
             yield block, stream.offset, text, spooler.folder
 
-    stream.decoder_limit = decoder_allowance(stream, run.budget)
-    with run.budget.reserve(stream.decoder_limit, f"decompressing {stream.name}"):
+    stream.decoder_limit = decoder_allowance(stream, budget)
+    with budget.reserve(stream.decoder_limit, f"decompressing {stream.name}"):
         while stream.offset < stop and stream.peek(1):
             size = int(min(spooler.block_bytes(), max(stop - stream.offset, 1024)))
-            each = size * WORKING_FACTOR
+            each = size * PARSING_FACTOR
             with (
-                run.budget.reserve(3 * size, PURPOSE),  # for the block that is being cut
-                run.budget.share(each, each, PURPOSE) as share,
-                run.budget.recycling(share),
-                closing(run.threads.map(parse_one, calls(size), share.workers)) as results,
+                budget.reserve(3 * size, PURPOSE),  # for the block that is being cut
+                budget.share(each, each, PURPOSE, recycling=True) as share,
+                closing(share.map(parse_one, calls(size))) as results,
             ):
                 for parsed in results:
                     _accept(parsed, text, spooler)
@@ -218,7 +218,7 @@ def parse_stream(stream: Stream, text: Text, spooler: Spooler, stop: float = flo
 
 def _parse_long_row(stream: Stream, text: Text, spooler: Spooler) -> None:
     """One row that no task could take, with all of the budget."""
-    budget = spooler.run.budget
+    budget = spooler.budget
     try:
         row, working = long_row(stream, text.parser.syntax, budget)
     except Problem as problem:

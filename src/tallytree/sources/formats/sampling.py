@@ -6,8 +6,9 @@ import random
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.formats.parsing import Text, parse_files, parse_range, parse_stream
-from tallytree.sources.spooler import WORKING_FACTOR, Spooler
+from tallytree.sources.spooler import Spooler
 from tallytree.sources.text.compression import PIECE_BYTES
 from tallytree.sources.text.streams import Stream
 
@@ -28,14 +29,14 @@ def sample_files(texts: Sequence[Text], spooler: Spooler) -> None:
         end = text.size or 0
         quota = max(spooler.quota * end // total, size)
         if not text.plain:
-            with Stream.open(text.path, text.encoding, spooler.run.budget.free) as stream:
+            with Stream.open(text.path, text.encoding, spooler.budget.free) as stream:
                 stream.skip_to(text.offset)
                 parse_stream(stream, text, spooler, text.offset + quota)
                 taken += stream.position()
                 spooler.describe(spooler.how, ["sampled from the start"])
             continue
         starts = range(text.offset, end, size)
-        with spooler.run.budget.reserve(spooler.block_bytes() * WORKING_FACTOR, "sampling"):
+        with spooler.budget.reserve(spooler.block_bytes() * PARSING_FACTOR, "sampling"):
             for start in sorted(random_numbers.sample(starts, min(len(starts), quota // size))):
                 stop = min(start + size, end)
                 parsed = parse_range(

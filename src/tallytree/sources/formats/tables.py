@@ -16,6 +16,7 @@ from tallytree.errors import InputError
 from tallytree.labels.index import clean_text
 from tallytree.labels.keys import Keys
 from tallytree.options import Reading
+from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.detect.names import columns_in_play
 from tallytree.sources.detect.precedent import Detected, detect
 from tallytree.sources.detect.shape import Sample, Shape
@@ -32,7 +33,7 @@ from tallytree.sources.layouts.grids import (
     layout_of,
     present_rows,
 )
-from tallytree.sources.spooler import WORKING_FACTOR, ParsedChunks, Spooler
+from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.head import SAMPLE_CELLS, SAMPLE_ROWS
 from tallytree.sources.text.problems import Problem, refusal
 from tallytree.sources.text.spelling import PLAIN
@@ -121,7 +122,7 @@ def read_table(
         if not (found := _detect(table, reading, spooler, constants)):
             return
         spooler.note_part(table.name, table.container, found)
-        with spooler.run.budget.reserve(size * WORKING_FACTOR, f"reading {table.name}"):
+        with spooler.budget.reserve(size * PARSING_FACTOR, f"reading {table.name}"):
             spooler.expected_bytes = spooler.expected_bytes or (table.rows or 0) * 16 or None
             taken = 0
             for rows in _spool(table, found.shape, found.reading, spooler, size):

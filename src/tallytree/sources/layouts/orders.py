@@ -17,9 +17,11 @@ from tallytree.labels.dictionary import digits_of, hash_spans
 from tallytree.labels.index import LabelIndex, as_labels, distinct
 from tallytree.labels.pairs import PairSpill, pack_pairs
 from tallytree.labels.records import pack_records
+from tallytree.resources import progress
+from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.layouts.cleaning import Cleaner, items_of
 from tallytree.sources.layouts.regroup import group_by
-from tallytree.sources.spooler import WORKING_FACTOR, ParsedChunks, Spooler
+from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
 
@@ -132,10 +134,10 @@ def _joined(parts: Sequence[Labels]) -> Spans:
 
 
 def _group(lines: PairSpill, spooler: Spooler) -> None:
-    each = spooler.block_bytes() * WORKING_FACTOR
+    each = spooler.block_bytes() * PARSING_FACTOR
     task = partial(_transactions, spooler.folder, spooler.keeps_ids)
     with (
-        spooler.run.progress.stage("group", lines.records) as advance,
+        progress.stage("group", lines.records) as advance,
         closing(lines.process(task, _distinct_pairs, each, "the lines of one id")) as groups,
     ):
         for made, count in groups:

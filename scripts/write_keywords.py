@@ -1,0 +1,73 @@
+"""Write the types of the API's keywords from the declared options: `make keywords`.
+
+Editors and mypy read only what stands in a file.
+"""
+
+from dataclasses import fields
+from pathlib import Path
+
+from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
+
+TARGET = Path(__file__).parents[1] / "src" / "tallytree" / "keywords.py"
+HEAD = '''"""The types of the keywords. `make keywords` writes this file from options.py."""
+
+from collections.abc import Hashable, Iterable
+from decimal import Decimal
+from fractions import Fraction
+from os import PathLike
+from typing import Literal, TypedDict
+
+Share = float | str | Fraction | Decimal
+Column = str | int
+'''
+TYPES = {
+    "": "bool",
+    "A,B": "str | Iterable[Column]",
+    "COL": "Column",
+    "DIR": "str | PathLike[str]",
+    "ITEM": "Hashable",
+    "SIZE": "int | str",
+    **dict.fromkeys("NK", "int"),
+    **dict.fromkeys("SCX", "Share"),
+}
+FILTERS = ("min_len", "max_len", "top", "with_", "max_results")
+LIMITS = ("memory", "workers", "scratch", "max_scratch")
+POSITIONAL = ("min_support", "min_confidence")
+SPECS = {s.name: s for g in (Reading, ItemsetQuery, RuleQuery, Resources) for s in fields(g)}
+
+
+def names(group, but=()):
+    return [spec.name for spec in fields(group) if spec.name not in (*but, *POSITIONAL)]
+
+
+CLASSES = {
+    "LimitOptions(TypedDict, total=False)": LIMITS,
+    "LoadOptions(LimitOptions, total=False)": [*names(Reading), "segment_rows", "scheduler"],
+    "FilterOptions(TypedDict, total=False)": FILTERS,
+    "MineOptions(LoadOptions, FilterOptions, total=False)": [
+        *names(ItemsetQuery, FILTERS),
+        *names(Resources, (*LIMITS, "segment_rows", "scheduler")),
+    ],
+    "RuleOptions(FilterOptions, total=False)": names(RuleQuery),
+    "MineRulesOptions(MineOptions, RuleOptions, total=False)": (),
+}
+
+
+def type_of(spec):
+    metavar = spec.metadata["metavar"]
+    one = TYPES.get(metavar, "str")
+    if "|" in metavar:
+        one = f"Literal{metavar.split('|')}".replace("'", '"')
+    return f"{one} | Iterable[{one}] | None" if spec.default == () else f"{one} | None"
+
+
+def text():
+    parts = [HEAD]
+    for head, keywords in CLASSES.items():
+        lines = [f"    {name}: {type_of(SPECS[name])}\n" for name in keywords] or ["    pass\n"]
+        parts.append(f"class {head}:\n{''.join(lines)}")
+    return "\n\n".join(parts)
+
+
+if __name__ == "__main__":
+    TARGET.write_text(text())

@@ -1,0 +1,138 @@
+"""An LMDB environment of checksummed blocks, whose pages do not pile up in memory."""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import lmdb
+import numpy as np
+
+from tallytree.blocks.files import Array, packed, unpack
+from tallytree.errors import InputError, RunError, cannot_write, damaged
+from tallytree.resources.scratch import ledger_of
+from tallytree.units import KIB, MIB
+
+# Pages reached through the map count as resident, and each visit maps some neighbours too.
+VISIT_BYTES = 128 * KIB
+MAPPED_BYTES = MIB // 4
+DAMAGE = lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError, lmdb.PageNotFoundError
+
+
+def file_identity(path: Path) -> tuple[int, int]:
+    """The same under any name. Says why a stored file cannot be read, which LMDB does not."""
+    try:
+        with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
+    except FileNotFoundError:
+        if path.parent.is_dir():
+            raise damaged(path) from None
+        raise RunError(f"{path.parent} was moved or deleted while it was in use.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return status.st_dev, status.st_ino
+
+
+class Environment:
+    """Threads may share it. Each transaction is short, so that the map can be dropped between."""
+
+    def __init__(self, path: Path, *, readonly: bool = False, mode: int = 0o600) -> None:
+        self.path = path
+        self._lock = threading.Lock()
+        self._mapped, self._ledger = 0, ledger_of(path)
+        try:
+            self._lmdb = lmdb.open(
+                str(path),
+                subdir=False,
+                map_size=MIB,
+                readonly=readonly,
+                lock=False,
+                sync=False,
+                readahead=False,
+                meminit=False,
+                mode=mode,
+                max_spare_txns=0,
+            )
+        except lmdb.Error as error:
+            if not readonly:
+                raise cannot_write(path, _reason(error)) from None
+            if isinstance(error, DAMAGE) or not path.stat().st_size:
+                raise damaged(path) from None
+            raise RunError(f"Cannot open {path}: {str(error).rpartition(': ')[2]}.") from None
+        self._file = os.open(path, os.O_RDONLY)
+        self._close_file = weakref.finalize(self, os.close, self._file)
+        info = self._lmdb.info()
+        self._map_size: int = info["map_size"]
+        self._page_size: int = self._lmdb.stat()["psize"]
+        self._length = (info["last_pgno"] + 1) * self._page_size
+
+    def put(self, blocks: dict[int, Sequence[Array]]) -> list[int]:
+        """Write the blocks in one transaction, which waits in memory until its end. Their sizes."""
+        values = [(key.to_bytes(8), packed(arrays)) for key, arrays in blocks.items()]
+        sizes = [len(value) for _, value in values]
+        if self._ledger:
+            self._ledger.draw(sum(sizes) + self._page_size * (len(sizes) + 2))
+        with self._visit(VISIT_BYTES // 2):
+            needed = self._length + sum(sizes) + 2 * self._page_size * len(sizes) + MIB
+            try:
+                if needed > self._map_size:
+                    self._map_size = -(-needed * 5 // 4 // MIB) * MIB
+                    self._lmdb.set_mapsize(self._map_size)
+                with self._lmdb.begin(write=True) as transaction:
+                    transaction.cursor().putmulti(values)
+            except lmdb.Error as error:
+                raise cannot_write(self.path, _reason(error)) from None
+            self._length = (self._lmdb.info()["last_pgno"] + 1) * self._page_size
+        return sizes
+
+    def get(self, keys: Sequence[int], size: int) -> list[Array]:
+        """The arrays of these blocks, which must come to `size` bytes."""
+        blocks, left = [], size
+        with self._visit(size + VISIT_BYTES * len(keys)):
+            try:
+                with self._lmdb.begin(buffers=True) as transaction:
+                    for key in keys:
+                        value = transaction.get(key.to_bytes(8), b"")
+                        if (left := left - len(value)) >= 0:
+                            blocks.append(np.frombuffer(bytearray(value), np.uint8))
+            except lmdb.Error:
+                raise damaged(self.path) from None
+        if left:
+            raise damaged(self.path)
+        return [array for block in blocks for array in unpack(block, self.path)]
+
+    def close(self) -> None:
+        with self._lock:
+            self._lmdb.close()
+            self._close_file()
+
+    @contextmanager
+    def _visit(self, size: int) -> Iterator[None]:
+        with self._lock:
+            # Reading past the end of a mapped file would kill the process.
+            if os.fstat(self._file).st_size < self._length:
+                raise damaged(self.path)
+            yield
+            self._mapped += size
+            if self._mapped > MAPPED_BYTES:
+                self._lmdb.set_mapsize(self._map_size)  # maps the file afresh
+                self._mapped = 0
+
+
+class LmdbRef(NamedTuple):
+    environment: Environment
+    keys: Sequence[int]
+    size: int
+
+    def read(self) -> list[Array]:
+        return self.environment.get(self.keys, self.size)
+
+
+def _reason(error: Any) -> str:
+    # LMDB reports a write that was cut short as an I/O error.
+    return f"{str(error).rpartition(': ')[2]} (is the disk full?)"

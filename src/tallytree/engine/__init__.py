@@ -1,0 +1,1 @@
+"""The method, and the questions that are answered on top of it."""

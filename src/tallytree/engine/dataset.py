@@ -1,0 +1,121 @@
+"""A source once it has been read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from tallytree.blocks.files import Array, Ref
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.refs import RefList
+from tallytree.blocks.spans import Spans
+from tallytree.blocks.spill import Buckets
+from tallytree.blocks.spool import Spool
+from tallytree.labels.index import LabelIndex, as_labels, distinct
+from tallytree.options import Reading
+from tallytree.ptree.forest import Trees
+from tallytree.ptree.segments import Ranking, build_ptrees
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
+from tallytree.resources.scratch import Scratch
+from tallytree.store.manifest import is_store
+
+
+class Dataset(Protocol):
+    """Transactions on disk in segments, each with a dictionary of its own: a spool or a store."""
+
+    transactions: int
+    text_bytes: int  # as plain basket text
+    description: str
+    inputs: list[Path]
+    dictionaries: Sequence[Ref]
+    restore: Callable[[Labels], Labels] | None
+
+    def order(self, labels: Labels, counts: Array) -> Array:
+        """The order in which the trees will have these labels, which are sorted by their bytes."""
+
+    def ptrees(self, ranking: Ranking) -> Trees: ...
+
+    @property
+    def largest_block(self) -> int:
+        """Of its dictionaries and trees, if that does not follow from this run's budget."""
+
+    def counts_with(self, chunk: int, required: Array) -> Array:
+        """The counts of a dictionary's labels, in the rows that hold those at these places."""
+
+    def fingerprint(self) -> str:
+        """The same for the same rows."""
+
+    def release(self) -> None:
+        """No more trees will be asked for."""
+
+
+class Spooled:
+    def __init__(
+        self, spool: Spool, inputs: list[Path], budget: Budget, segment_rows: int | None = None
+    ) -> None:
+        self.transactions, self.text_bytes = spool.transactions, spool.text_bytes
+        self.description, self.restore, self.inputs = spool.description, spool.restore, inputs
+        self.dictionaries: Sequence[Ref] = spool.chunks.dictionaries
+        self._spool, self._budget = spool, budget
+        self._segment_rows, self.largest_block = segment_rows, 0
+
+    def order(self, labels: Labels, counts: Array) -> Array:
+        return np.argsort(-counts, kind="stable")
+
+    def ptrees(self, ranking: Ranking) -> Trees:
+        return build_ptrees(self._spool.chunks, ranking, self._segment_rows, self._budget)
+
+    def counts_with(self, chunk: int, required: Array) -> Array:
+        lengths, codes = self._spool.chunks.bodies[chunk].read()
+        rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        holds_all = np.bincount(rows[np.isin(codes, required)], minlength=len(lengths)) == len(
+            required
+        )
+        return np.bincount(codes[holds_all[rows]])
+
+    def fingerprint(self) -> str:
+        from tallytree.store.fingerprints import rows_fingerprint
+
+        return rows_fingerprint(self._spool.chunks, self._budget)
+
+    def release(self) -> None:
+        self._budget.scratch.discard(self._spool.folder)
+
+
+def open_dataset(
+    source: Any, reading: Reading, segment_rows: int | None, budget: Budget
+) -> Dataset:
+    dataset: Dataset
+    if folder := is_store(source):
+        from tallytree.store.stored import Stored
+
+        dataset = Stored(folder, reading, budget)
+    else:
+        from tallytree.sources.paths import source_files
+        from tallytree.sources.read import read_source
+
+        dataset = Spooled(
+            read_source(source, reading, budget), source_files(source), budget, segment_rows
+        )
+    progress.say(dataset.description)
+    return dataset
+
+
+@contextmanager
+def dictionaries_with(dataset: Dataset, keys: Labels, scratch: Scratch) -> Iterator[Sequence[Ref]]:
+    """The dictionaries of the rows that hold all these labels."""
+    wanted = as_labels(distinct(Spans.of(keys))[0])
+    with Buckets(scratch) as narrowed:
+        for number, ref in enumerate(dataset.dictionaries):
+            labels = Labels.of_block(ref.read())
+            required = np.flatnonzero(LabelIndex(wanted).find(labels) >= 0)
+            if len(required) == wanted.size:
+                counts = dataset.counts_with(number, required)
+                held = np.flatnonzero(counts)
+                narrowed.add(0, [*labels.take(held)[:2], counts[held]])
+        yield RefList(narrowed.refs(0))

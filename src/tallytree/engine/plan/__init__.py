@@ -1,0 +1,1 @@
+"""Estimate a run from a sample."""

@@ -1,1 +1,0 @@
-"""Estimate from a sample what a run would find and need."""

@@ -1,0 +1,199 @@
+"""Merge the chunks' dictionaries into the counts of the frequent labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tallytree.blocks.files import Ref
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.pieces import runs_within
+from tallytree.blocks.ragged import join_ragged
+from tallytree.blocks.spans import Spans, working_bytes
+from tallytree.blocks.spill import Buckets
+from tallytree.labels.dictionary import Dictionary
+from tallytree.labels.index import LabelIndex, as_labels, distinct
+from tallytree.resources import progress
+from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import Shape
+from tallytree.units import MIB, plural
+
+Counts = NDArray[np.int64]
+SECTION_BYTES = MIB // 2
+PURPOSE = "counting the labels"
+
+
+class LabelCounts(NamedTuple):
+    labels: Labels  # those with at least `min_count`, from `count_labels` in byte order
+    counts: Counts
+    min_count: int
+    distinct: int  # all labels, frequent or not
+    largest: int  # the largest count of any label
+
+
+def count_labels(
+    dictionaries: Sequence[Ref],
+    min_count: int,
+    budget: Budget,
+    most: int | None = None,
+    shape: Shape | None = None,
+    *,
+    ties: bool = True,
+) -> LabelCounts:
+    """With `most`, `min_count` rises to the count of the most-th most common label.
+
+    Any number of labels may tie with that one. Without `ties`, only `most` of them are kept.
+    """
+    labels_at: Counter[int] = Counter()  # by count, as is their text
+    text_at: Counter[int] = Counter()
+    seen = largest = 0
+    with Buckets(budget.scratch) as passed:
+        with closing(_totals(dictionaries, budget)) as totals:
+            for labels, counts in totals:
+                seen, largest = seen + labels.size, max(largest, int(counts.max(initial=0)))
+                keep = np.flatnonzero(counts >= min_count)
+                if most is not None and not ties:
+                    full = sum(n for count, n in labels_at.items() if count >= min_count) >= most
+                    keep = keep[counts[keep] > min_count] if full else keep
+                    keep = keep[np.argsort(-counts[keep], kind="stable")[:most]]
+                labels, counts = labels.take(keep), counts[keep]
+                levels, level, sizes = np.unique(counts, return_inverse=True, return_counts=True)
+                text = np.bincount(level, np.diff(labels.offsets)).astype(np.int64)
+                labels_at.update(dict(zip(levels.tolist(), sizes.tolist(), strict=True)))
+                text_at.update(dict(zip(levels.tolist(), text.tolist(), strict=True)))
+                passed.add(0, [labels.offsets, labels.text, counts])
+                if most is not None and labels_at.total() > most:
+                    min_count = _nth_largest(labels_at, most)
+        frequent = sum(n for count, n in labels_at.items() if count >= min_count)
+        text_bytes = sum(n for count, n in text_at.items() if count >= min_count)
+        shape = (shape or Shape())._replace(labels=frequent, label_text=text_bytes)
+        budget.expect(shape)
+        with budget.reserve(shape.gathering_bytes, frequent_labels(frequent)):
+            labels, counts = _gather(passed, min_count)
+            order = byte_order(labels)
+            return LabelCounts(labels.take(order), counts[order], min_count, seen, largest)
+
+
+def frequent_labels(count: int) -> str:
+    return f"{plural(count, 'frequent label')} (a higher threshold has fewer)"
+
+
+def counts_of(wanted: Labels, dictionaries: Sequence[Ref]) -> tuple[Counts, int]:
+    """The totals of some labels, and the largest of those."""
+    index, totals = LabelIndex(wanted), np.zeros(wanted.size + 1, np.int64)
+    for labels, counts in sections(dictionaries):
+        np.add.at(totals, index.find(labels), counts)
+    return totals[:-1], int(totals[:-1].max(initial=0))
+
+
+def most_common(dictionaries: Sequence[Ref], most: int, budget: Budget) -> LabelCounts:
+    """At most so many labels, the most common first."""
+    counted = count_labels(dictionaries, 1, budget, most, ties=False)
+    order = np.argsort(-counted.counts, kind="stable")[:most]
+    return counted._replace(labels=counted.labels.take(order), counts=counted.counts[order])
+
+
+def _nth_largest(labels_at: Counter[int], n: int) -> int:
+    levels = sorted(labels_at, reverse=True)
+    return levels[int(np.searchsorted(np.cumsum([labels_at[count] for count in levels]), n))]
+
+
+def _gather(passed: Buckets, min_count: int) -> tuple[Labels, Counts]:
+    parts, totals = [Labels.of([])[:2]], [np.empty(0, np.int64)]
+    for offsets, text, counts in passed.read(0):
+        keep = np.flatnonzero(counts >= min_count)
+        parts.append(Labels(offsets, text).take(keep)[:2])
+        totals.append(counts[keep])
+    return Labels(*join_ragged(parts)), np.concatenate(totals)
+
+
+def sections(dictionaries: Sequence[Ref]) -> Iterator[tuple[Labels, Counts]]:
+    for ref in dictionaries:
+        offsets, text, counts = ref.read()
+        for labels, narrow in _cut(Labels(offsets, text), counts):
+            yield labels, narrow.astype(np.int64)
+
+
+def _cut(labels: Labels, counts: Counts) -> Iterator[tuple[Labels, Counts]]:
+    for start, stop in runs_within(np.diff(labels.offsets) + 16, SECTION_BYTES):
+        yield labels.section(start, stop), counts[start:stop]
+
+
+def _totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple[Labels, Counts]]:
+    """Each label once, with its total, in parts."""
+    sizes = [ref.size for ref in dictionaries]
+    budget.measure()
+    with ExitStack() as outer:
+        with ExitStack() as merging:
+            # The last block is still alive while the next is read.
+            merging.enter_context(budget.reserve(sum(sorted(sizes)[-2:]), PURPOSE))
+            budget.require(min(2 * MIB, 8 * sum(sizes)), PURPOSE)
+            room = budget.sizes.label_table
+            merging.enter_context(budget.reserve(room, PURPOSE))
+            advance = merging.enter_context(progress.stage("count"))
+            unread = sections(dictionaries)
+            merged, totals = Dictionary(), np.zeros(0, np.int64)
+            for labels, counts in unread:
+                codes = merged.add(Spans.of(labels))
+                if merged.size > len(totals):
+                    totals = np.pad(totals, (0, merged.size * 5 // 4 - len(totals)))
+                totals[codes] += counts
+                advance(labels.size)
+                if merged.nbytes + totals.nbytes > room // 3:
+                    break
+            else:
+                yield from _cut(as_labels(merged.spans()), totals[: merged.size])
+                return
+            from tallytree.labels.pairs import PairSpill, bucket_count, pack_pairs
+
+            each = budget.sizes.label_group(room)
+            buckets = bucket_count(working_bytes(sum(sizes), sum(sizes) // 20), each)
+            spill = outer.enter_context(PairSpill(budget, buckets, room // 4))
+            first = _cut(as_labels(merged.spans()), totals[: merged.size])
+            del merged, totals
+            for labels, counts in chain(first, unread):
+                spill.add(pack_pairs(Spans.of(labels), Spans.of_numbers(counts), buckets))
+                advance(labels.size)
+            del labels, counts
+            spill.flush()
+        with budget.reserve(each, PURPOSE):  # for the part that the caller is looking at
+            yield from spill.process(_sum_pairs, _condense, each, PURPOSE)
+
+
+def _sum_pairs(keys: Spans, values: Spans) -> tuple[Labels, Counts]:
+    labels, codes = distinct(keys)
+    anywhere = np.ndarray(len(values.text) - 7, np.int64, values.text, strides=(1,))
+    totals = np.zeros(labels.size, np.int64)
+    np.add.at(totals, codes, anywhere[values.starts])
+    return as_labels(labels), totals
+
+
+def _condense(keys: Spans, values: Spans) -> tuple[Spans, Spans]:
+    labels, totals = _sum_pairs(keys, values)
+    return Spans.of(labels), Spans.of_numbers(totals)
+
+
+def byte_order(labels: Labels) -> NDArray[np.intp]:
+    """Sort different labels by their bytes: seven at a time, and only those that still tie."""
+    text = np.pad(labels.text, (0, 8))
+    words = np.ndarray(len(text) - 7, ">u8", text, strides=(1,))
+    order = np.arange(labels.size)
+    tied, group, depth = order.copy(), np.zeros(labels.size, np.int32), 0
+    while len(tied):
+        starts = labels.offsets[order[tied]] + depth
+        left = np.minimum(labels.offsets[order[tied] + 1] - starts, 8).astype(np.uint8)
+        unused = 8 * (8 - np.minimum(left, 7))
+        key = words[starts] >> unused << unused | left
+        by_key = np.lexsort((key, group)) if depth else np.argsort(key)
+        order[tied], key = order[tied][by_key], key[by_key]
+        same = (key[1:] == key[:-1]) & (group[1:] == group[:-1])
+        still = np.append(same, False) | np.append(False, same)
+        tied, group = tied[still], np.cumsum(np.append(True, ~same), dtype=np.int32)[still]
+        depth += 7
+    return order

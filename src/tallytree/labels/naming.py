@@ -1,0 +1,62 @@
+"""The items that a user names: their keys, and near matches for those that are unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from tallytree.blocks.files import Ref
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
+from tallytree.errors import InputError
+from tallytree.labels.counting import sections
+from tallytree.labels.index import LabelIndex, as_labels, clean_text, distinct
+
+NEAR_CANDIDATES = 20_000
+
+
+def label_keys(items: Sequence[Hashable], typed: bool) -> Labels:
+    """Items as a spool has them. `typed` is whether it has `restore`; if not, 7 means "7"."""
+    if not typed:
+        return Labels.of(clean_text(str(item)) for item in items)
+    from tallytree.labels.keys import Keys
+
+    return Labels.of(map(clean_text, map(Keys().key_of, items)))
+
+
+def require_known(keys: Labels, dictionaries: Sequence[Ref]) -> None:
+    """Refuse a label that is in no transaction, and suggest some that are."""
+    wanted = as_labels(distinct(Spans.of(keys))[0])
+    index, known = LabelIndex(wanted), np.zeros(wanted.size + 1, np.bool_)
+    candidates: set[str] = set()
+    if not wanted.size:
+        return
+    for labels, counts in sections(dictionaries):
+        known[index.find(labels)] = True
+        if known[:-1].all():
+            return
+        if len(candidates) < NEAR_CANDIDATES:
+            short = np.flatnonzero(np.diff(labels.offsets) <= 100)
+            common = short[np.argsort(-counts[short], kind="stable")[: NEAR_CANDIDATES // 4]]
+            candidates.update(labels.take(common).texts())
+    raise InputError(_unknown(wanted.texts()[int(known.argmin())], sorted(candidates)))
+
+
+def _unknown(key: str, candidates: list[str]) -> str:
+    from difflib import get_close_matches
+
+    from tallytree.labels.keys import shown
+
+    spelling = {shown(label).strip("'").casefold(): shown(label) for label in candidates}
+    word = shown(key).strip("'").casefold()[:200]
+    near = get_close_matches(word, spelling) or [text for text in spelling if word in text][:3]
+    if "=" in word and not any(
+        "=" in text for text in spelling if text.startswith(word.partition("=")[0])
+    ):
+        return (
+            f"No transaction holds the item {shown(key)}. A true-or-false column gives just its "
+            "name, where it is true; for items such as name=value, pass --layout table."
+        )
+    hint = f"Did you mean {' or '.join(spelling[text] for text in near)}?" if near else ""
+    return f"No transaction holds the item {shown(key)}. {hint or 'Labels are case-sensitive.'}"

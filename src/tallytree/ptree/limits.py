@@ -1,0 +1,38 @@
+"""What the partitioning and mining of a forest may spend: in all workers, or inside one task."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tallytree.resources.workers import Executor, Result
+
+
+class MiningLimits(NamedTuple):
+    """Sizes in memory are for each worker. With no `executor`, tasks run inside this one."""
+
+    workspace: int  # bytes for the kernels
+    pair_matrix_bytes: int
+    folder: Path  # for the waves
+    ttree_folder: Path
+    wave_bytes: int  # on disk, if the leading items allow it
+    shared: bool = False  # whether the folder is shared between machines
+    items_per_partition: int | None = None
+    executor: Executor | None = None
+    workers: int = 1
+
+    def map(
+        self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
+    ) -> Generator[Result]:
+        if self.executor is None:
+            return (task(*call) for call in calls)
+        return self.executor.map(task, calls, self.workers, ordered=False)
+
+    def beside(self, wave_bytes: int) -> MiningLimits:
+        """What is left for the waves below one that takes this much of the disk."""
+        return self._replace(wave_bytes=max(self.wave_bytes - wave_bytes, self.wave_bytes // 8))
+
+    def inside_task(self) -> MiningLimits:
+        """One worker's part."""
+        return self._replace(wave_bytes=self.wave_bytes // self.workers, executor=None, workers=1)

@@ -1,0 +1,160 @@
+"""Every call that depends on the operating system."""
+
+from __future__ import annotations
+
+import ctypes
+import fcntl
+import math
+import mmap
+import os
+import resource
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+from tallytree.units import MIB
+
+TRIM_THRESHOLD, MMAP_THRESHOLD, ARENA_MAX = -1, -3, -8  # mallopt's parameters
+USUALLY_KEPT_BYTES = MIB
+CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_libc = ctypes.CDLL(None)
+
+
+def trim_heap() -> None:
+    """Give freed memory back. Allocators other than glibc's are left as they are."""
+    with suppress(AttributeError):
+        _libc.malloc_trim(0)
+
+
+def use_one_heap() -> None:
+    """A thread's own heap cannot be trimmed. Only the command line may decide this."""
+    with suppress(AttributeError):
+        _libc.mallopt(ARENA_MAX, 1)
+
+
+def keep_freed(size: int = USUALLY_KEPT_BYTES) -> None:
+    """Keep up to `size` freed bytes for reuse. This holds for the whole process."""
+    with suppress(AttributeError):
+        _libc.mallopt(TRIM_THRESHOLD, min(size, 1 << 30))
+        _libc.mallopt(MMAP_THRESHOLD, min(size, 32 * MIB))
+
+
+def arena(size: int, *, huge_pages: bool = False) -> NDArray[np.uint8]:
+    """Zeroed bytes that become resident only when touched, and leave as soon as dropped."""
+    pages = mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE)
+    if huge_pages and size > 2 * MIB:
+        with suppress(AttributeError, OSError):  # only Linux has them
+            pages.madvise(mmap.MADV_HUGEPAGE, MIB)
+    return np.frombuffer(pages, np.uint8)
+
+
+def resident_bytes() -> int:
+    return psutil.Process().memory_info().rss
+
+
+def peak_resident_bytes() -> int:
+    # getrusage also counts the parent's pages from before exec, so Linux's own mark comes first.
+    with suppress(OSError):
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak * 1024
+
+
+def available_memory() -> int:
+    """Also within each container round this process, where cached files count as free."""
+    room = [psutil.virtual_memory().available]
+    for folder in _control_groups("memory"):
+        for limit, used, cached in (
+            ("memory.max", "memory.current", ("active_file", "inactive_file")),
+            (
+                "memory.limit_in_bytes",
+                "memory.usage_in_bytes",
+                ("total_active_file", "total_inactive_file"),
+            ),
+        ):
+            with suppress(OSError, ValueError):  # absent, or "max"
+                free = int((folder / limit).read_text()) - int((folder / used).read_text())
+                figures = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                room.append(free + sum(int(figures.get(name, 0)) for name in cached))
+    return max(0, min(room))
+
+
+def usable_cores() -> int:
+    """No more than a container's quota of processor time keeps busy."""
+    cores = [
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    ]
+    for folder in _control_groups("cpu"):
+        for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+            with suppress(OSError, ValueError):
+                quota, period = map(int, " ".join((folder / n).read_text() for n in names).split())
+                cores += [math.ceil(quota / period)] * (quota > 0)
+    return min(cores)
+
+
+def _control_groups(controller: str) -> Iterator[Path]:
+    """This process's own, and each one above it."""
+    for line in CGROUPS.read_text().splitlines() if CGROUPS.exists() else ():
+        _, controllers, group = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            inner = Path(group.lstrip("/"))
+            yield from (CGROUP_ROOT / controllers / folder for folder in (inner, *inner.parents))
+
+
+def try_lock(descriptor: int) -> bool:
+    """The system drops the lock when the descriptor is closed, or the process is killed."""
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def is_own(path: Path) -> bool:
+    return path.lstat().st_uid == os.getuid()
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make its entries last. Some file systems cannot, and a folder may be closed to reading."""
+    with suppress(OSError):
+        sync(folder)
+
+
+def open_nameless(folder: Path) -> int | None:
+    """A file that no kill can leave behind, where the system has those."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):
+            return os.open(folder, os.O_WRONLY | os.O_TMPFILE, 0o666)
+    return None
+
+
+def give_name(descriptor: int, path: Path) -> None:
+    # With a dir_fd, which an absolute path ignores, Python follows the link in /proc.
+    os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+
+
+def read_at(path: str, offset: int, target: memoryview) -> int:
+    file = os.open(path, os.O_RDONLY)
+    try:
+        return os.preadv(file, [target], offset)
+    finally:
+        os.close(file)
+
+
+def is_in_memory(folder: Path) -> bool:
+    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    kind = next((mounts[above] for above in (folder, *folder.parents) if above in mounts), "")
+    return kind in ("tmpfs", "ramfs", "devtmpfs")

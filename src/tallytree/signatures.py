@@ -1,0 +1,50 @@
+"""Make a function's `**options` as plain at run time as its type makes them to an editor."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from tallytree.options import OptionGroup
+from tallytree.wording import in_python
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def takes(keywords: Any) -> Callable[[Function], Function]:
+    """`help()` lists the keywords of this TypedDict, and any other is refused."""
+    specs = {spec.name: spec for group in OptionGroup.__subclasses__() for spec in fields(group)}
+    own = [spec for name, spec in specs.items() if name in keywords.__annotations__]
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        *named, _ = signature.parameters.values()
+        named += [
+            inspect.Parameter(spec.name, inspect.Parameter.KEYWORD_ONLY, default=spec.default)
+            for spec in own
+        ]
+        known = [parameter.name for parameter in named]
+
+        @wraps(function)
+        def checked(*arguments: Any, **options: Any) -> Any:
+            for name in options.keys() - known:
+                raise TypeError(_unknown(name, known, function.__qualname__))
+            return function(*arguments, **options)
+
+        lines = [f"{spec.name}: {in_python(spec.metadata['help'])}" for spec in own]
+        checked.__doc__ = "\n    ".join([f"{inspect.getdoc(function) or ''}\n\nKeywords:", *lines])
+        checked.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
+        return cast(Function, checked)
+
+    return decorate
+
+
+def _unknown(name: str, known: list[str], function: str) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(name, known, 1)
+    hint = f"Did you mean {near[0]!r}?" if near else "help() lists those that it has."
+    return f"{function.removesuffix('.__init__')}() has no keyword {name!r}. {hint}"

@@ -1,0 +1,56 @@
+"""The T-tree that a search has written, as blocks on disk."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.refs import RefList
+from tallytree.blocks.results import Itemsets
+from tallytree.ttree.query import Query, Standing
+from tallytree.ttree.search import least_in_class
+from tallytree.ttree.walker import Walker
+
+
+@dataclass
+class TTreeBlocks:
+    """Those of separate branches add up."""
+
+    refs: RefList = field(default_factory=RefList)
+    sizes: Counter[int] = field(default_factory=Counter)  # itemsets of each length
+    nodes: int = 0
+    best: Array | None = None
+    partitions: int = 0
+
+    def add(self, other: TTreeBlocks) -> None:
+        self.refs.extend(other.refs)
+        self.sizes.update(other.sizes)
+        self.nodes += other.nodes
+        self.partitions += other.partitions
+        if other.best is not None:
+            self.best = other.best if self.best is None else self.best + other.best
+
+    def standing(self, query: Query, before: Standing | None = None) -> Standing:
+        """That of whatever is searched next. Raises if the limit on results has been passed."""
+        before = before or Standing(query.min_count)
+        spent = before.spent + (self.nodes if query.limits_nodes else self.sizes.total())
+        if spent > query.max_results:
+            raise query.too_many()
+        if self.best is None:
+            return before._replace(spent=spent)
+        best = self.best if before.best is None else self.best + before.best
+        enough = np.flatnonzero(np.cumsum(best[::-1])[::-1] >= query.top)
+        floor = least_in_class(enough[-1]) if len(enough) else 0
+        return Standing(max(before.min_count, floor), spent, best)
+
+    def itemsets(self, query: Query, size: int) -> Iterator[Itemsets]:
+        """Expand the blocks. With `top`, only as far as each node could add to the best."""
+        min_count = self.standing(query).min_count
+        for ref in self.refs:
+            walker = Walker(ref.read(), query.min_len, query.max_len, min_count, query.top)
+            while (itemsets := walker.take(size)).size:
+                yield itemsets

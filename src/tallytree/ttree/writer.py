@@ -1,0 +1,85 @@
+"""Write the nodes of one search as T-tree blocks, and count the itemsets that they stand for."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from tallytree.blocks.files import Array, BlockFile
+from tallytree.resources.workers import check_stop
+from tallytree.ttree.blocks import TTreeBlocks
+from tallytree.ttree.query import Query, Standing
+from tallytree.ttree.search import SHAPES, SUPPORT_CLASSES, NodeSink
+
+BLOCK_NODES = 1 << 14
+
+
+class TTreeWriter(NodeSink):
+    """Owns the arrays that a Search fills."""
+
+    def __init__(self, query: Query, standing: Standing, folder: Path, longest: int) -> None:
+        capacity = 1 if query.count_only else BLOCK_NODES + longest
+        self.depths = np.empty(capacity, np.uint32)
+        self.items = np.empty(capacity, np.uint32)
+        self.supports = np.empty(capacity, np.int64)
+        self.shapes = np.zeros(SHAPES, np.int64)
+        self.best = np.zeros(SUPPORT_CLASSES if query.top else 0)
+        if standing.best is not None:
+            self.best += standing.best
+        self.query, self.standing = query, standing
+        self._file = BlockFile(folder)
+        self._finished = False
+        self._found = TTreeBlocks()
+        self._rare_shapes: Counter[tuple[int, int]] = Counter()
+
+    def flush(self, filled: int) -> None:
+        if filled:
+            block: list[Array] = [self.depths[:filled], self.items[:filled], self.supports[:filled]]
+            self._found.refs.append(self._file.put(block))
+            self.check(self._found.nodes)
+
+    def add_shape(self, required: int, extensions: int, count: int) -> None:
+        self._rare_shapes[required, extensions] += count
+
+    def check(self, nodes: int) -> None:
+        check_stop()
+        flat = self.shapes.reshape(-1)
+        for at in np.flatnonzero(flat != 0).tolist():
+            self.add_shape(*divmod(at, SHAPES[1]), int(flat[at]))
+            flat[at] = 0
+        self._found.nodes = nodes
+        if not self.query.limits_nodes:
+            self._expand_shapes()
+        self._found.standing(self.query, self.standing)
+
+    def finish(self, filled: int, nodes: int) -> TTreeBlocks:
+        self.flush(filled)
+        self.check(nodes)
+        self._expand_shapes()
+        self._finished = True
+        if self.query.top:
+            self._found.best = self.best - (0 if self.standing.best is None else self.standing.best)
+        return self._found
+
+    def close(self) -> None:
+        """Unless it was finished, what it wrote goes."""
+        self._file.close()
+        if self._file.size and not self._finished:
+            Path(self._file.path).unlink(missing_ok=True)
+
+    def _expand_shapes(self) -> None:
+        """A node with e extensions stands for C(e, k) itemsets of k more items."""
+        query, sizes = self.query, self._found.sizes
+        while self._rare_shapes:
+            (required, extensions), ways = self._rare_shapes.popitem()
+            if query.top:  # only the best will be expanded, and they are counted then
+                continue
+            longest = min(required + extensions, query.max_len or required + extensions)
+            for length in range(required, longest + 1):
+                if length >= query.min_len:
+                    sizes[length] += ways
+                    if not query.limits_nodes and ways > query.max_results:
+                        raise query.too_many()
+                ways = ways * (required + extensions - length) // (length - required + 1)
