@@ -45,31 +45,35 @@ class Environment:
         self.path = path
         self._lock = threading.Lock()
         self._mapped, self._ledger = 0, ledger_of(path)
+        self._readonly, self._mode, self._map_size = readonly, mode, MIB
+        self._lmdb = self._open()
+        self._file = os.open(path, os.O_RDONLY)
+        self._close_file = weakref.finalize(self, os.close, self._file)
+        info = self._lmdb.info()
+        self._map_size = info["map_size"]
+        self._page_size: int = self._lmdb.stat()["psize"]
+        self._length = (info["last_pgno"] + 1) * self._page_size
+
+    def _open(self) -> Any:
         try:
-            self._lmdb = lmdb.open(
-                str(path),
+            return lmdb.open(
+                str(self.path),
                 subdir=False,
-                map_size=MIB,
-                readonly=readonly,
+                map_size=self._map_size,
+                readonly=self._readonly,
                 lock=False,
                 sync=False,
                 readahead=False,
                 meminit=False,
-                mode=mode,
+                mode=self._mode,
                 max_spare_txns=0,
             )
         except lmdb.Error as error:
-            if not readonly:
-                raise cannot_write(path, _reason(error)) from None
-            if isinstance(error, DAMAGE) or not path.stat().st_size:
-                raise damaged(path) from None
-            raise RunError(f"Cannot open {path}: {str(error).rpartition(': ')[2]}.") from None
-        self._file = os.open(path, os.O_RDONLY)
-        self._close_file = weakref.finalize(self, os.close, self._file)
-        info = self._lmdb.info()
-        self._map_size: int = info["map_size"]
-        self._page_size: int = self._lmdb.stat()["psize"]
-        self._length = (info["last_pgno"] + 1) * self._page_size
+            if not self._readonly:
+                raise cannot_write(self.path, _reason(error)) from None
+            if isinstance(error, DAMAGE) or not self.path.stat().st_size:
+                raise damaged(self.path) from None
+            raise RunError(f"Cannot open {self.path}: {str(error).rpartition(': ')[2]}.") from None
 
     def put(self, blocks: dict[int, Sequence[Array]]) -> list[int]:
         """Write the blocks in one transaction, which waits in memory until its end. Their sizes."""
@@ -106,10 +110,16 @@ class Environment:
             raise damaged(self.path)
         return [array for block in blocks for array in unpack(block, self.path)]
 
-    def close(self) -> None:
+    def release_memory(self) -> None:
+        """LMDB keeps its buffers until it is closed. The next visit opens it again."""
         with self._lock:
-            self._lmdb.close()
-            self._close_file()
+            if self._lmdb is not None:
+                self._lmdb.close()
+            self._lmdb, self._mapped = None, 0
+
+    def close(self) -> None:
+        self.release_memory()
+        self._close_file()
 
     @contextmanager
     def _visit(self, size: int) -> Iterator[None]:
@@ -117,6 +127,8 @@ class Environment:
             # Reading past the end of a mapped file would kill the process.
             if os.fstat(self._file).st_size < self._length:
                 raise damaged(self.path)
+            if self._lmdb is None:
+                self._lmdb = self._open()
             yield
             self._mapped += size
             if self._mapped > MAPPED_BYTES:

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import threading
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,8 @@ from tallytree.blocks.pieces import by_part
 from tallytree.blocks.results import Itemsets, Rules
 from tallytree.resources.scratch import Scratch
 
+LISTED_BLOCKS = 32
+
 
 class Buckets:
     """Numbered lists of blocks in one scratch file, which goes on closing. Threads may share it."""
@@ -29,12 +32,19 @@ class Buckets:
         self._folder = scratch.subfolder("spill")
         self._file = BlockFile(self._folder)
         self._lock = threading.Lock()
-        # Offset and size of each block, flat, because there can be millions.
+        # Offsets and sizes, flat: of the latest blocks, and of blocks that list the earlier ones.
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+        self._lists: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+        self._sizes: Counter[int] = Counter()
 
     def add(self, bucket: int, arrays: Sequence[Array]) -> None:
         with self._lock:
-            self._places[bucket].extend(self._file.put(arrays)[1:])
+            ref = self._file.put(arrays)
+            self._sizes[bucket] += ref.size
+            (places := self._places[bucket]).extend(ref[1:])
+            if len(places) >= 2 * max(LISTED_BLOCKS, len(self._lists.get(bucket, ())) // 2):
+                self._lists[bucket].extend(self._file.put([np.array(places)])[1:])
+                del self._places[bucket]
 
     def scatter(self, block: Itemsets | Rules, buckets: NDArray[np.uint8]) -> None:
         """Add each row to its bucket."""
@@ -43,15 +53,19 @@ class Buckets:
 
     def numbers(self) -> list[int]:
         """The buckets that hold anything, in order."""
-        return sorted(self._places)
+        return sorted(self._sizes)
 
     def size(self, bucket: int) -> int:
-        return sum(self._places.get(bucket, array("q"))[1::2])
+        return self._sizes[bucket]
 
     def refs(self, bucket: int) -> Iterator[FileRef]:
-        places = self._places.get(bucket, array("q"))
-        for offset, size in zip(places[::2], places[1::2], strict=True):
-            yield FileRef(self._file.path, offset, size)
+        earlier, latest = (list(own.get(bucket, ())) for own in (self._lists, self._places))
+        for listed in self._refs(earlier):
+            yield from self._refs(listed.read()[0].tolist())
+        yield from self._refs(latest)
+
+    def _refs(self, places: list[int]) -> Iterator[FileRef]:
+        return map(FileRef, repeat(self._file.path), places[::2], places[1::2])
 
     def read(self, bucket: int) -> Iterator[list[Array]]:
         """The bucket's blocks, in the order in which they were added."""

@@ -18,6 +18,10 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import RefList
 
 
+def narrowed(counts: NDArray[np.int64]) -> NDArray[np.integer]:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)))
+
+
 class Chunk(NamedTuple):
     """Row r is the next lengths[r] of `codes`, which are positions in `labels`.
 
@@ -30,9 +34,8 @@ class Chunk(NamedTuple):
     codes: NDArray[np.uint16] | NDArray[np.uint32]
 
     def save(self, file: BlockFile) -> SpooledChunk:
-        counts = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)))
         return SpooledChunk(
-            file.put([self.labels.offsets, self.labels.text, counts]),
+            file.put([self.labels.offsets, self.labels.text, narrowed(self.counts)]),
             file.put([self.lengths, self.codes]),
             len(self.lengths),
             len(self.codes),

@@ -110,12 +110,12 @@ def open_dataset(
 def dictionaries_with(dataset: Dataset, keys: Labels, scratch: Scratch) -> Iterator[Sequence[Ref]]:
     """The dictionaries of the rows that hold all these labels."""
     wanted = as_labels(distinct(Spans.of(keys))[0])
-    with Buckets(scratch) as narrowed:
+    with Buckets(scratch) as kept:
         for number, ref in enumerate(dataset.dictionaries):
             labels = Labels.of_block(ref.read())
             required = np.flatnonzero(LabelIndex(wanted).find(labels) >= 0)
             if len(required) == wanted.size:
                 counts = dataset.counts_with(number, required)
                 held = np.flatnonzero(counts)
-                narrowed.add(0, [*labels.take(held)[:2], counts[held]])
-        yield RefList(narrowed.refs(0))
+                kept.add(0, [*labels.take(held)[:2], counts[held]])
+        yield RefList(kept.refs(0))

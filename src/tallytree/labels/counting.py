@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,10 @@ from tallytree.blocks.files import Ref
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.pieces import runs_within
 from tallytree.blocks.ragged import join_ragged
+from tallytree.blocks.refs import RefList
 from tallytree.blocks.spans import Spans, working_bytes
 from tallytree.blocks.spill import Buckets
+from tallytree.blocks.spool import narrowed
 from tallytree.labels.dictionary import Dictionary
 from tallytree.labels.index import LabelIndex, as_labels, distinct
 from tallytree.resources import progress
@@ -25,7 +26,8 @@ from tallytree.resources.sizes import Shape
 from tallytree.units import MIB, plural
 
 Counts = NDArray[np.int64]
-SECTION_BYTES = MIB // 2
+SECTION_BYTES = MIB // 4
+MOST_LEFT = 0.8  # after a table, of the labels' bytes, for another one to pay
 PURPOSE = "counting the labels"
 
 
@@ -126,51 +128,76 @@ def _cut(labels: Labels, counts: Counts) -> Iterator[tuple[Labels, Counts]]:
 
 
 def _totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple[Labels, Counts]]:
-    """Each label once, with its total, in parts."""
-    sizes = [ref.size for ref in dictionaries]
-    budget.measure()
-    with ExitStack() as outer:
-        with ExitStack() as merging:
-            # The last block is still alive while the next is read.
-            merging.enter_context(budget.reserve(sum(sorted(sizes)[-2:]), PURPOSE))
-            budget.require(min(2 * MIB, 8 * sum(sizes)), PURPOSE)
-            room = budget.sizes.label_table
-            merging.enter_context(budget.reserve(room, PURPOSE))
-            advance = merging.enter_context(progress.stage("count"))
-            unread = sections(dictionaries)
-            merged, totals = Dictionary(), np.zeros(0, np.int64)
-            for labels, counts in unread:
-                codes = merged.add(Spans.of(labels))
-                if merged.size > len(totals):
-                    totals = np.pad(totals, (0, merged.size * 5 // 4 - len(totals)))
-                totals[codes] += counts
-                advance(labels.size)
-                if merged.nbytes + totals.nbytes > room // 3:
-                    break
-            else:
-                yield from _cut(as_labels(merged.spans()), totals[: merged.size])
-                return
-            from tallytree.labels.pairs import PairSpill, bucket_count, pack_pairs
+    """Each label once, with its total, in parts.
 
-            each = budget.sizes.label_group(room)
-            buckets = bucket_count(working_bytes(sum(sizes), sum(sizes) // 20), each)
-            spill = outer.enter_context(PairSpill(budget, buckets, room // 4))
-            first = _cut(as_labels(merged.spans()), totals[: merged.size])
-            del merged, totals
-            for labels, counts in chain(first, unread):
-                spill.add(pack_pairs(Spans.of(labels), Spans.of_numbers(counts), buckets))
-                advance(labels.size)
-            del labels, counts
+    A table takes the labels that come first, and the others wait on disk for the next round.
+    """
+    budget.measure()
+    with ExitStack() as files, progress.stage("count") as advance:
+        while dictionaries:
+            size = sum(ref.size for ref in dictionaries)
+            with ExitStack() as held:
+                # The last block is still alive while the next is read.
+                held.enter_context(budget.reserve(2 * max(r.size for r in dictionaries), PURPOSE))
+                budget.require(min(2 * MIB, 8 * size), PURPOSE)
+                room = held.enter_context(budget.reserve(budget.sizes.label_table, PURPOSE))
+                held.enter_context(files.pop_all())
+                others = files.enter_context(Buckets(budget.scratch))
+                yield from _cut(*_fill_table(dictionaries, room, others, advance))
+            dictionaries = RefList(others.refs(0))
+            if others.size(0) > MOST_LEFT * size:
+                yield from _scattered_totals(dictionaries, budget, files.close)
+                return
+
+
+def _fill_table(
+    dictionaries: Sequence[Ref], room: int, others: Buckets, advance: Callable[[float], None]
+) -> tuple[Labels, Counts]:
+    table, totals, full = Dictionary(), np.zeros(0, np.int64), False
+    for labels, counts in sections(dictionaries):
+        codes = (table.find if full else table.add)(Spans.of(labels))
+        if table.size >= len(totals):  # the last is for those that are not in the table
+            totals = np.pad(totals, (0, table.size * 5 // 4 + 1 - len(totals)))
+        totals[codes] += counts
+        if full and len(missed := np.flatnonzero(codes < 0)):
+            others.add(0, [*labels.take(missed)[:2], narrowed(counts[missed])])
+        full = full or table.nbytes + totals.nbytes > room * 2 // 5  # it is copied as it grows
+        advance(labels.size)
+    return as_labels(table.spans()), totals[: table.size]
+
+
+def _scattered_totals(
+    dictionaries: Sequence[Ref], budget: Budget, release: Callable[[], None]
+) -> Iterator[tuple[Labels, Counts]]:
+    """For more labels than a few tables hold."""
+    from tallytree.labels.pairs import PairSpill, bucket_count, pack_pairs
+
+    size, room = sum(ref.size for ref in dictionaries), budget.sizes.label_table
+    each = budget.sizes.label_group(room)
+    buckets = bucket_count(working_bytes(size, size // 20), each)
+    with PairSpill(budget, buckets, room // 4) as spill:
+        with budget.reserve(room, PURPOSE):
+            for labels, counts in sections(dictionaries):
+                spill.add(pack_pairs(Spans.of(labels), _shortest(counts), buckets))
             spill.flush()
+        release()
         with budget.reserve(each, PURPOSE):  # for the part that the caller is looking at
             yield from spill.process(_sum_pairs, _condense, each, PURPOSE)
 
 
+def _shortest(counts: Counts) -> Spans:
+    """Each count's bytes, without the high ones that are 0 in all."""
+    return Spans.of_numbers(narrowed(counts))
+
+
 def _sum_pairs(keys: Spans, values: Spans) -> tuple[Labels, Counts]:
     labels, codes = distinct(keys)
-    anywhere = np.ndarray(len(values.text) - 7, np.int64, values.text, strides=(1,))
+    anywhere = np.ndarray(len(values.text), np.int64, np.pad(values.text, (0, 7)), strides=(1,))
+    unused = (64 - 8 * values.lengths()).astype(np.uint8)
     totals = np.zeros(labels.size, np.int64)
-    np.add.at(totals, codes, anywhere[values.starts])
+    np.add.at(
+        totals, codes, (anywhere[values.starts].view(np.uint64) << unused >> unused).view(np.int64)
+    )
     return as_labels(labels), totals
 
 

@@ -18,11 +18,12 @@ from tallytree.labels.dictionary import hash_spans
 from tallytree.labels.records import pack_records, unpack_pairs
 from tallytree.resources.budget import Budget
 from tallytree.resources.workers import check_stop
-from tallytree.units import MIB
+from tallytree.units import KIB, MIB
 
 Result = TypeVar("Result")
 Condense = Callable[[Spans, Spans], tuple[Spans, Spans]]
 MOST_BUCKETS = 1024
+BLOCK_BYTES = 128 * KIB
 
 
 class Packed(NamedTuple):
@@ -62,7 +63,7 @@ class PairSpill:
 
     def add(self, packed: Packed) -> None:
         self._staged.append(packed)
-        self._staged_bytes += sum(array.nbytes for array in packed)
+        self._staged_bytes += packed.data.nbytes + 5 * packed.bounds.nbytes
         self._records += packed.records
         self._bytes += np.diff(packed.bounds)
         if self._staged_bytes > self._staging:
@@ -72,10 +73,16 @@ class PairSpill:
         staged, self._staged, self._staged_bytes = self._staged, [], 0
         if not staged:
             return
-        records = np.sum([packed.records for packed in staged], axis=0)
-        for b in np.flatnonzero(records).tolist():
-            data = np.concatenate([data[bounds[b] : bounds[b + 1]] for data, bounds, _ in staged])
-            self._disk.add(b, [data, records[b : b + 1]])
+        records = np.array([packed.records for packed in staged]).T
+        sizes = np.diff([packed.bounds for packed in staged]).T
+        for b in np.flatnonzero(records.any(axis=1)).tolist():
+            # One key may have nearly all the pairs, and a block is unpacked whole.
+            small = sizes[b].sum() <= BLOCK_BYTES
+            for start, stop in [(0, len(staged))] if small else runs_within(sizes[b], BLOCK_BYTES):
+                parts = [data[bounds[b] : bounds[b + 1]] for data, bounds, _ in staged[start:stop]]
+                self._disk.add(
+                    b, [np.concatenate(parts), records[b, start:stop].sum(keepdims=True)]
+                )
 
     def process(
         self, task: Callable[[Spans, Spans], Result], condense: Condense, each: int, purpose: str

@@ -57,9 +57,9 @@ class Destination:
         if self.sort is not None:
             self.sort = sort_column(self.sort, block_type)
         if self.format == "parquet":
-            from tallytree.output.parquet import load_parquet
+            from tallytree.output.parquet import prepare_parquet
 
-            budget.require(load_parquet(budget).least_bytes, "writing Parquet")
+            prepare_parquet(budget)
 
     def write(self, listing: Listing[Any], budget: Budget) -> None:
         self.prepare(budget, listing.block_type, listing.measures)

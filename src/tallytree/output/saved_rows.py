@@ -16,7 +16,7 @@ import orjson
 
 from tallytree.errors import InputError
 from tallytree.output.destination import FORMATS, format_of
-from tallytree.output.parquet import load_parquet
+from tallytree.output.parquet import prepare_parquet
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import SAVED_LINE_FACTOR
 from tallytree.sources.text.compression import PIECE_BYTES, DecoderTooLarge
@@ -45,7 +45,7 @@ class SavedRows:
                 f"A rules file ends in .{', .'.join(FORMATS)}."
             )
         if self.format == "parquet":
-            self._parquet, least = load_parquet(budget)
+            self._parquet, least = prepare_parquet(budget)
             budget.require(least, "reading Parquet")
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tallytree.blocks.environment import LmdbRef
 from tallytree.blocks.files import Array, Ref
 from tallytree.errors import damaged
 from tallytree.ptree.bundles import unbundle
@@ -40,6 +41,11 @@ class Partition(NamedTuple):
     cells: Array  # the size of each leading item's trees
     refs: Sequence[Ref]
     pairs: Array | None  # its leading items' lines of the wave's pairs
+
+    def release_memory(self) -> None:
+        for ref in self.refs:
+            if isinstance(ref, LmdbRef):
+                ref.environment.release_memory()
 
     def section(self, start: int, stop: int) -> Partition:
         pairs = None if self.pairs is None else self.pairs[start:stop]

@@ -11,6 +11,8 @@ from pathlib import Path
 from tallytree.errors import InputError
 from tallytree.options import Reading
 from tallytree.resources import progress
+from tallytree.resources.arrow import load_parquet
+from tallytree.resources.sizes import LEAST_WORKING_BYTES
 from tallytree.sources.formats.delimited import open_delimited
 from tallytree.sources.formats.parsing import (
     Parser,
@@ -24,7 +26,7 @@ from tallytree.sources.text.compression import PIECE_BYTES, DecoderTooLarge
 from tallytree.sources.text.head import Head
 from tallytree.sources.text.problems import first_fault
 from tallytree.sources.text.streams import STDIN, Stream, codec_name, suffix_of
-from tallytree.units import MIB
+from tallytree.units import KIB, MIB
 
 ARFF = re.compile(rb"(?i)(\s*%[^\r\n]*[\r\n])*\s*@(relation|attribute)\s")
 JSON = re.compile(
@@ -32,6 +34,7 @@ JSON = re.compile(
 )
 PYTHON_TEXT = re.compile(rb"[\[,]\s*'")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+MOST_WAITING_TEXTS, BYTES_PER_TEXT = 256, 2 * KIB
 Constants = Mapping[str, str]
 
 
@@ -90,13 +93,26 @@ class Files:
                 if head := self._head(stream):
                     self._parse(path, head, self._parser(head, suffix_of(path), constants))
 
+        if len(self._texts) >= MOST_WAITING_TEXTS and not self._sampling:
+            parse_files(self._texts, self._spooler)
+            self._texts.clear()
+
+    @property
+    def _sampling(self) -> bool:
+        return (
+            bool(self._texts)
+            and self._spooler.quota is not None
+            and not self._texts[0].parser.groups
+        )
+
     def finish(self) -> None:
         if self._given.sheet is not None and not self._has_workbook:
             raise InputError("--sheet is for .xlsx workbooks, and the source has none.")
-        if self._texts and self._spooler.quota is not None and not self._texts[0].parser.groups:
+        if self._sampling:
             from tallytree.sources.formats.sampling import sample_files
 
-            sample_files(self._texts, self._spooler)
+            with self._spooler.budget.reserve(BYTES_PER_TEXT * len(self._texts), "so many files"):
+                sample_files(self._texts, self._spooler)
         elif self._texts:
             parse_files(self._texts, self._spooler)
 
@@ -112,11 +128,14 @@ class Files:
 
     def _parquet(self, path: Path, constants: Constants) -> None:
         spooler = self._spooler
-        spooler.budget.load("pyarrow.compute", "parquet")
+        from tallytree.sources.formats.parquet_sizes import footer_bytes, usual_page_bytes
+
+        beside = footer_bytes(path) + usual_page_bytes(path) + LEAST_WORKING_BYTES
+        library = load_parquet(spooler.budget, beside, compute=True)
         from tallytree.sources.formats.parquet import open_parquet
         from tallytree.sources.formats.tables import read_table
 
-        with open_parquet(path, spooler.budget) as table:
+        with open_parquet(path, library, spooler.budget) as table:
             read_table(table, self._reading, spooler, constants)
         spooler.advance(path.stat().st_size)
 

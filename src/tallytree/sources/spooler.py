@@ -200,6 +200,7 @@ class Spooler:
         description = "; ".join(
             [f"Read {name} as {self.how}: {plural(rows, 'transaction')}", *notes]
         )
+        self.budget.measure()
         self.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")
         restore = self.keys.restore if self.keys and self.keys.typed else None
         return Spool(total.chunks, self.folder, description, total.text_bytes, restore)

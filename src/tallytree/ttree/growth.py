@@ -260,6 +260,8 @@ def _grow_heavy(partition: Partition, task: Task) -> TTreeBlocks:
                 trees.gathered(limits.folder, partition_block(limits.workspace))
             )
             limits = limits.beside(size)
+        partition.release_memory()  # or each level of partitioning would add its own
+        trim_heap()
         if partition.pairs is None:
             supports = add_up(limits, item_supports, trees, limits.workspace)
         else:

@@ -1,4 +1,8 @@
-"""Arrow streams (Polars, DuckDB and others) and Parquet files as tables."""
+"""Arrow streams (Polars, DuckDB and others) and Parquet files as tables.
+
+pyarrow imports pandas, at some 35M, for `to_numpy`, for a Python value as an argument, and for
+nanoseconds as Python objects. So none of those is used here.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tallytree.blocks.files import Array
 from tallytree.blocks.spans import Spans
 from tallytree.sources.formats.cells import Column
 from tallytree.sources.formats.tables import BYTES_PER_CELL, Table
@@ -30,16 +35,15 @@ def arrow_column(array: Any, typed: bool) -> Column:
             if kind.extension_name != "arrow.uuid"
             else Column(array.to_pylist())
         )
-    if _is_list(array):
-        lengths = pc.list_value_length(array)
-        present = lengths.is_valid().to_numpy(zero_copy_only=False) if array.null_count else None
+    if is_list(array):
+        lengths, present = _numbers(pc.list_value_length(array)), _valid(array)
         inner = arrow_column(array.flatten(), typed)
         if inner.offsets is not None or pa.types.is_nested(kind.value_type):
             raise Problem(
                 0, "a column holds lists of lists or of records. A basket is a list of items."
             )
-        offsets = np.append(0, np.cumsum(lengths.fill_null(0).to_numpy(), dtype=np.int64))
-        return inner._replace(offsets=offsets, present=present)
+        offsets = np.append(0, np.cumsum(lengths * present, dtype=np.int64))
+        return inner._replace(offsets=offsets, present=present if array.null_count else None)
     if pa.types.is_dictionary(kind):
         values = array.dictionary
         viewed = pa.types.is_string_view(kind.value_type)
@@ -51,21 +55,56 @@ def arrow_column(array: Any, typed: bool) -> Column:
     if not array.null_count and (
         pa.types.is_boolean(kind) or pa.types.is_floating(kind) or pa.types.is_integer(kind)
     ):
-        return Column(array.to_numpy(zero_copy_only=False))
+        return Column(_numbers(array))
     if "string" in str(kind).partition("<")[0] or (pa.types.is_integer(kind) and not typed):
-        texts = array.cast(pa.large_string()).fill_null("")
+        texts = array.cast(pa.large_string())
         _, offsets, text = texts.buffers()
         cuts = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-        return Column(
-            Spans.between(cuts - cuts[0], np.frombuffer(text or b"", np.uint8)[cuts[0] : cuts[-1]])
+        cells = Spans.between(
+            cuts - cuts[0], np.frombuffer(text or b"", np.uint8)[cuts[0] : cuts[-1]]
         )
+        if array.null_count:
+            cells = cells._replace(ends=np.choose(_valid(array), [cells.starts, cells.ends]))
+        return Column(cells)
     if pa.types.is_nested(kind) or pa.types.is_null(kind) or pa.types.is_binary_view(kind):
         return Column(array.to_pylist())
     coded = array.dictionary_encode(null_encoding="encode")
-    return Column(coded.dictionary.to_pylist(), coded.indices.to_numpy())
+    values = coded.dictionary
+    in_nanoseconds = getattr(kind, "unit", "") == "ns" and not typed
+    return Column(
+        _fine_times(values) if in_nanoseconds else values.to_pylist(), _numbers(coded.indices)
+    )
 
 
-def _is_list(array: Any) -> bool:
+def _numbers(array: Any) -> Array:
+    """Nulls give any value."""
+    if pa.types.is_boolean(array.type):
+        return _numbers(array.cast(pa.uint8())).view(bool)
+    kind = "f" if pa.types.is_floating(array.type) else str(array.type)[0]
+    values = np.frombuffer(array.buffers()[1] or b"", np.uint8)
+    width = array.type.byte_width
+    return values[width * array.offset :][: width * len(array)].view(f"{kind}{width}")
+
+
+def _valid(array: Any) -> Array:
+    return _numbers(array.is_valid())
+
+
+def _fine_times(array: Any) -> list[Any]:
+    """As Python's times, and as text where those are too coarse."""
+    kind = array.type
+    make = pa.duration if pa.types.is_duration(kind) else pa.time64
+    coarse = array.cast(
+        pa.timestamp("us", kind.tz) if hasattr(kind, "tz") else make("us"), safe=False
+    )
+    rests = _numbers(array.view(pa.int64())) - 1000 * _numbers(coarse.view(pa.int64()))
+    return [
+        f"{time} {rest:+} ns" if rest and time is not None else time
+        for time, rest in zip(coarse.to_pylist(), rests.tolist(), strict=True)
+    ]
+
+
+def is_list(array: Any) -> bool:
     return hasattr(array, "value_lengths") and not pa.types.is_map(array.type)
 
 
@@ -75,8 +114,7 @@ def _uuid_texts(array: Any) -> Spans:
     text = np.full((len(array), 36), ord("-"), np.uint8)
     text[:, UUID_DIGITS] = HEXADECIMAL[np.column_stack([data >> 4, data & 15]).reshape(-1, 32)]
     starts = np.arange(0, text.size, 36, dtype=np.uint32)
-    valid = array.is_valid().to_numpy(zero_copy_only=False)
-    return Spans(text.ravel(), starts, starts + np.uint32(36) * valid)
+    return Spans(text.ravel(), starts, starts + 36 * _valid(array).astype(np.uint32))
 
 
 class ArrowTable(Table):
@@ -126,7 +164,7 @@ def _pieces(batch: Any, cells: int) -> Iterator[Any]:
 
 
 def cells_in(array: Any) -> int:
-    if _is_list(array):
+    if is_list(array):
         return len(array) + cells_in(array.flatten())
     if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
         return max(len(array), array.nbytes // (3 * BYTES_PER_CELL))

@@ -2,70 +2,114 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from tallytree.errors import InputError
+from tallytree.resources.arrow import Parquet
 from tallytree.resources.budget import Budget
-from tallytree.sources.formats.arrow import ArrowTable, cells_in
+from tallytree.resources.sizes import LEAST_WORKING_BYTES
+from tallytree.sources.formats.arrow import ArrowTable, cells_in, is_list
 from tallytree.sources.formats.cells import Column
-from tallytree.sources.formats.tables import Table
-from tallytree.units import KIB, MIB
+from tallytree.sources.formats.parquet_sizes import footer_bytes, page_bytes
+from tallytree.sources.formats.tables import BYTES_PER_CELL, Table
+from tallytree.units import KIB
 
 PARQUET_ROWS = 1 << 15
-PAGE_BYTES = 4 * MIB  # a column's page and dictionary, compressed and not, at the usual sizes
+SAMPLED_CELLS = 1 << 16
+USUAL_COLUMNS = 4  # that are read together, for advice before they are chosen
 
 
 class ParquetTable(ArrowTable):
     container, typed = "Parquet", False
 
-    def __init__(self, path: Path, file: Any, budget: Budget) -> None:
-        self.name, self._file, self._budget = str(path), file, budget
+    def __init__(self, path: Path, file: Any, raw: BinaryIO, budget: Budget) -> None:
+        self.name, self._file, self._raw, self._budget = str(path), file, raw, budget
         stored = file.schema_arrow.names
         self.columns = [name for name in stored if not name.startswith("__index_level_")]
         self.rows = file.metadata.num_rows
-        self._cells_per_row: dict[int, float] = {}
+        self._cells_per_value: dict[int, float] = {}
+        self._leaves: defaultdict[str, list[int]] = defaultdict(list)
+        for leaf in range(file.metadata.num_columns):
+            self._leaves[file.schema.column(leaf).path.partition(".")[0]].append(leaf)
+
+    def _chunks(self, group: int, at: int) -> list[Any]:
+        leaves = self._leaves[str(self.columns[at]).partition(".")[0]]
+        return list(map(self._file.metadata.row_group(group).column, leaves))
+
+    def _groups(self) -> list[int]:
+        metadata = self._file.metadata
+        return [at for at in range(metadata.num_row_groups) if metadata.row_group(at).num_rows]
+
+    def _pages(self, groups: Sequence[int], wanted: Sequence[int]) -> int:
+        return max(
+            sum(page_bytes(self._raw, chunk) for at in wanted for chunk in self._chunks(group, at))
+            for group in groups
+        )
+
+    def _cells_per_row(self, group: int, at: int) -> float:
+        """Lists and texts may be longer in this group than in the first rows."""
+        cells = sum(
+            max(
+                chunk.num_values * self._cells_per_value.get(at, 1),
+                chunk.total_uncompressed_size / BYTES_PER_CELL,
+            )
+            for chunk in self._chunks(group, at)
+        )
+        return max(1, cells / self._file.metadata.row_group(group).num_rows)
 
     def first_columns(self, wanted: Sequence[int], rows: int) -> list[Column]:
         """One at a time, so that only one column's pages are in memory."""
-        columns = []
-        for at in wanted if self.rows else ():
-            batches = self._file.iter_batches(rows, columns=[self.columns[at]], use_threads=False)
-            array = next(batches).column(0)
-            self._cells_per_row[at] = cells_in(array) / len(array)
-            columns.append(self.column(array))
+        columns, groups = [], self._groups()
+        heights = accumulate(self._file.metadata.row_group(group).num_rows for group in groups)
+        groups = groups[: 1 + sum(height < rows for height in heights)]
+        for at in wanted if groups else ():
+            if (pages := self._pages(groups, [at])) > self._budget.free:
+                need = self.reading_bytes(wanted[:USUAL_COLUMNS]) + max(pages, LEAST_WORKING_BYTES)
+                raise self._budget.shortage(need, self._purpose)
+            with self._budget.reserve(pages, self._purpose):
+                some = max(3, min(rows, int(SAMPLED_CELLS / self._cells_per_row(groups[0], at))))
+                batches = self._file.iter_batches(
+                    some, groups, [self.columns[at]], use_threads=False
+                )
+                array = next(batches).column(0)
+                values = array.flatten() if is_list(array) else array
+                self._cells_per_value[at] = cells_in(values) / max(len(values), 1)
+                columns.append(self.column(array))
+                del batches
         return columns
+
+    @property
+    def _purpose(self) -> str:
+        return f"the pages of {self.name}"
+
+    def reading_bytes(self, wanted: Sequence[int]) -> int:
+        return self._pages(self._groups(), wanted)
 
     def record_batches(self, wanted: Sequence[int], cells: int) -> Iterator[Any]:
         names = [self.columns[at] for at in wanted]
-        per_row = sum(self._cells_per_row.get(at, 1) for at in wanted)
-        rows = max(1, min(PARQUET_ROWS, int(cells / per_row)))
-        with self._budget.reserve(self._page_bytes(names), f"the pages of {self.name}"):
-            # A reader for each group, because one for the whole file keeps what it has read.
-            for group in range(self._file.num_row_groups):
-                for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
-                    yield batch.select(names)
-
-    def _page_bytes(self, names: Sequence[Any]) -> int:
-        group = self._file.metadata.row_group(0)
-        chunks = map(group.column, range(group.num_columns))
-        wanted = {str(name).partition(".")[0] for name in names}
-        return sum(
-            min(PAGE_BYTES, 2 * chunk.total_uncompressed_size + 16 * KIB)
-            for chunk in chunks
-            if chunk.path_in_schema.partition(".")[0] in wanted
-        )
+        # A reader for each group, because one for the whole file keeps what it has read.
+        for group in self._groups():
+            per_row = sum(self._cells_per_row(group, at) for at in wanted)
+            rows = max(1, min(PARQUET_ROWS, int(cells / per_row)))
+            for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
+                yield batch.select(names)
 
 
 @contextmanager
-def open_parquet(path: Path, budget: Budget) -> Iterator[Table]:
-    parquet = budget.load("pyarrow.parquet", "parquet")
+def open_parquet(path: Path, library: Parquet, budget: Budget) -> Iterator[Table]:
     try:
-        with parquet.ParquetFile(path, buffer_size=64 * KIB, pre_buffer=False) as file:
-            yield ParquetTable(path, file, budget)
+        with (
+            budget.reserve(library.working_bytes + footer_bytes(path), f"the footer of {path}"),
+            open(path, "rb") as raw,
+            library.module.ParquetFile(path, buffer_size=64 * KIB, pre_buffer=False) as file,
+        ):
+            yield ParquetTable(path, file, raw, budget)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} is no Parquet file, or a damaged one ({error}).") from None

@@ -16,7 +16,7 @@ from tallytree.errors import InputError
 from tallytree.labels.index import clean_text
 from tallytree.labels.keys import Keys
 from tallytree.options import Reading
-from tallytree.resources.sizes import PARSING_FACTOR
+from tallytree.resources.sizes import LEAST_WORKING_BYTES, PARSING_FACTOR
 from tallytree.sources.detect.names import columns_in_play
 from tallytree.sources.detect.precedent import Detected, detect
 from tallytree.sources.detect.shape import Sample, Shape
@@ -56,6 +56,10 @@ class Table:
     def batches(self, wanted: Sequence[int], cells: int) -> Iterator[tuple[int, list[Column]]]:
         """The number of rows and the wanted columns, with about so many cells at a time."""
         raise NotImplementedError
+
+    def reading_bytes(self, wanted: Sequence[int]) -> int:
+        """What `batches` holds, beside the batches."""
+        return 0
 
     def first_columns(self, wanted: Sequence[int], rows: int) -> list[Column]:
         """About so many rows, which `batches` gives again."""
@@ -117,12 +121,17 @@ def read_table(
         if reading.layout not in (None, table.layout):
             raise InputError(f"{table.name} can only be read with --layout {table.layout}.")
         reading = replace(reading, layout=table.layout)
-    size, taken = spooler.block_bytes(), None
+    budget, taken = spooler.budget, None
     try:
         if not (found := _detect(table, reading, spooler, constants)):
             return
         spooler.note_part(table.name, table.container, found)
-        with spooler.budget.reserve(size * PARSING_FACTOR, f"reading {table.name}"):
+        held = table.reading_bytes([at for at in found.shape.columns if at < found.shape.width])
+        budget.require(held + LEAST_WORKING_BYTES, purpose := f"reading {table.name}")
+        with (
+            budget.reserve(held, purpose),
+            budget.reserve((size := spooler.block_bytes()) * PARSING_FACTOR, purpose),
+        ):
             spooler.expected_bytes = spooler.expected_bytes or (table.rows or 0) * 16 or None
             taken = 0
             for rows in _spool(table, found.shape, found.reading, spooler, size):

@@ -1,0 +1,35 @@
+"""Load pyarrow inside a budget."""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import ModuleType
+from typing import NamedTuple
+
+from tallytree.resources.budget import Budget
+from tallytree.units import MIB
+
+IMPORT_BYTES = 41 * MIB
+COMPUTE_BYTES = 8 * MIB
+WORKING_BYTES = 12 * MIB  # code that is paged in on first use, and small buffers
+OWN_ALLOCATOR_BYTES = 24 * MIB  # what mimalloc or jemalloc holds beyond that
+
+
+class Parquet(NamedTuple):
+    module: ModuleType
+    working_bytes: int  # while it reads or writes, beside the data
+
+
+def load_parquet(budget: Budget, beside: int, *, compute: bool = False) -> Parquet:
+    """The import alone can pass a small budget, so one without room `beside` it is refused."""
+    if "pyarrow" not in sys.modules:
+        budget.require(IMPORT_BYTES + compute * COMPUTE_BYTES + WORKING_BYTES + beside, "Parquet")
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # read once, on import
+    module = budget.load("pyarrow.parquet", "parquet")
+    if compute:
+        budget.load("pyarrow.compute", "parquet", COMPUTE_BYTES)
+    own = sys.modules["pyarrow"].default_memory_pool().backend_name != "system"
+    working = WORKING_BYTES + own * OWN_ALLOCATOR_BYTES
+    budget.require(working + beside, "Parquet")
+    return Parquet(module, working)
