@@ -17,7 +17,7 @@ from tallytree.units import format_bytes
 
 DOCS = PROJECT / "docs"
 docs_option = click.option(
-    "--docs", default=DOCS, type=Path, help="Gets img/, results/ and scaling.md's tables."
+    "--docs", default=DOCS, type=Path, help="Gets img/, results/ and the pages' tables."
 )
 
 
@@ -63,9 +63,9 @@ def write_csv(records: list[dict], path: Path) -> None:
             )
 
 
-def publish(docs: Path, name: str, text: str) -> None:
+def publish(docs: Path, name: str, text: str, page_name: str = "studies.md") -> None:
     print(text, end="\n\n", flush=True)
-    if (page := docs / "scaling.md").exists():
+    if (page := docs / page_name).exists():
         update_page(page, name, text)
 
 
@@ -100,7 +100,7 @@ def main(folder: Path, docs: Path) -> None:
     shutil.copy(folder / "rows.png", docs / "img" / "scaling.png")
     plot = "![Time and peak memory against rows](img/scaling.png)"
     machine = (folder / "machine.txt").read_text().strip()
-    publish(docs, "rows", f"{plot}\n\n{table}\n\n{fit}\n{machine}.")
+    publish(docs, "rows", f"{plot}\n\n{table}\n\n{fit}\n{machine}.", "scaling.md")
 
 
 if __name__ == "__main__":

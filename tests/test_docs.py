@@ -50,7 +50,10 @@ def execute(tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", *(f"docs/{name}.md" for name in ("guide", "input", "output", "memory", "store"))],
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("guide", "input", "output", "memory", "store", "python")),
+    ],
 )
 def test_the_examples_run_and_print_what_the_page_shows(page, execute):
     """An `output` block is the start of what the commands before it print."""
@@ -61,6 +64,7 @@ def test_the_examples_run_and_print_what_the_page_shows(page, execute):
         elif language == "python":
             python.append(block)
         elif language == "output":
+            assert block.strip(), "an output block is empty"
             assert printed[: len(block)] == block
     # Together, because a block may use the names of those before it.
     execute("python", "-c", "\n".join(python))

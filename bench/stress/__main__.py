@@ -28,9 +28,9 @@ def cells(shape: Mining, outcome: Outcome) -> list[str]:
     return [
         format_bytes(outcome.input_bytes),
         f"{results:,}" if results else "",
-        f"{shape.megabytes}M" + " of growth" * bool(shape.outside_budget),
+        f"{outcome.megabytes}M" + " of growth" * bool(shape.outside_budget),
         format_bytes(outcome.peak_bytes)
-        + " **missed**" * (outcome.peak_bytes > shape.megabytes * MIB),
+        + " **missed**" * (outcome.peak_bytes > outcome.megabytes * MIB),
         format_bytes(outcome.scratch_bytes),
         "for the results" if isinstance(shape, ManyItemsets) else beside_input,
         f"{outcome.run.seconds:.1f}",

@@ -6,7 +6,7 @@ python iterate.py NAME SEED SUPPORT MEMORY SCRATCH OUT
 import sys
 
 import tallytree
-from tallytree.resources.budget import resident_bytes
+from tallytree.resources.system import resident_bytes
 from tallytree.synthetic.quest import baskets
 
 if __name__ == "__main__":

@@ -95,3 +95,42 @@ def groups(count: int) -> Iterator[bytes]:
 
 def group_support(size: int) -> int:
     return 2 + GROUP_ITEMS - size
+
+
+def shop(rows: int) -> Iterator[bytes]:
+    """Up to 24 of 50,000 products with a long tail, most of them from the shopper's own few."""
+    odds = zipf_odds(50_000, 1.0)
+    habits = np.random.default_rng(SEED).choice(len(odds), (500, 400), p=odds)
+    for random, _, count in pieces(rows, 24):
+        own = habits[
+            random.integers(500, size=(count, 1)), random.geometric(0.02, (count, 24)) % 400
+        ]
+        table = np.where(
+            random.random(own.shape) < 0.7, own, random.choice(len(odds), own.shape, p=odds)
+        )
+        table[np.arange(24) >= random.geometric(0.1, (count, 1))] = -1
+        yield without_repeats(table)
+
+
+def dense_table(rows: int) -> Iterator[bytes]:
+    """Forty columns of eight values. Each of six kinds of row has a usual value in each."""
+    random = np.random.default_rng(SEED)
+    usual = random.integers(8, size=(6, 40)) * (random.random((6, 40)) < 0.3)
+    strength = np.linspace(0.3, 0.95, 40)
+    for random, _, count in pieces(rows, 40):
+        typical, other = usual[random.integers(6, size=count)], random.integers(8, size=(count, 40))
+        yield spell_rows(
+            np.where(random.random(other.shape) < strength, typical, other) + 8 * np.arange(40)
+        )
+
+
+def catalogue(rows: int) -> Iterator[bytes]:
+    """Ten of 90,000 equally likely items, and one of five common ones."""
+    for random, _, count in pieces(rows, 11):
+        yield without_repeats(random.integers([5, *[90_000] * 10], size=(count, 11)))
+
+
+def walk_in(rows: int) -> Iterator[bytes]:
+    """A shop's rows, after one that holds every product."""
+    yield spell_rows(np.arange(50_000)[None])
+    yield from shop(rows)

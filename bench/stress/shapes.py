@@ -1,17 +1,18 @@
 """The shapes, and how one is run and judged."""
 
+import re
 import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
 from bench.measure import SEED, Measurement, measure, measure_tallytree, succeeded
-from bench.stress import audit, makers
+from bench.stress import audit, containers, makers
 from bench.stress.cgroup import memory_cgroup
 from tallytree.resources.scratch import folder_bytes
 from tallytree.units import MIB
@@ -28,6 +29,7 @@ class Outcome:
     scratch_bytes: int
     input_bytes: int
     checked: str
+    megabytes: int
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Mining:
     threshold: str | int
     megabytes: int
     options: tuple = ()
+    container: containers.Container | None = None
+    may_be_refused: int = 0  # so often, and is then run with the budget that was named
 
     command = "mine"
     suffix = ".txt"
@@ -60,19 +64,43 @@ class Mining:
 
     def run(self, cache: Path, cgroup: bool = False) -> Outcome:
         source = makers.made(self.maker, self.size, cache)
+        given = containers.contained(source, self.container)
         limit = self.megabytes * MIB + self.outside_budget
         with tempfile.TemporaryDirectory(dir=cache) as folder, ThreadPoolExecutor() as pool:
             output, scratch = Path(folder, "found" + self.suffix), Path(folder, "scratch")
             watching = pool.submit(largest_size, scratch, ended := threading.Event())
             try:
                 with memory_cgroup(limit) if cgroup else nullcontext(()) as prefix:
-                    run = succeeded(self.start(source, output, scratch, prefix))
+                    run = self.start(given, output, scratch, prefix)
             finally:
                 ended.set()
+            if self.may_be_refused and (advised := advised_megabytes(run)):
+                audit.require(
+                    self.peak(run) <= self.megabytes * MIB, "the refusal passed the budget"
+                )
+                return replace(self, megabytes=advised, may_be_refused=self.may_be_refused - 1).run(
+                    cache, cgroup
+                )
+            succeeded(run)
             audit.require(folder_bytes(scratch) == 0, "scratch files were left behind")
             used = max(watching.result(), run.stats.get("peak_scratch_bytes", 0))
             checked = self.check(source, output)
-        return Outcome(run, self.peak(run), used, source.stat().st_size, checked)
+        return Outcome(run, self.peak(run), used, source.stat().st_size, checked, self.megabytes)
+
+
+class Condensed(Mining):
+    """Checked against a run with memory to spare."""
+
+    def check(self, source: Path, output: Path) -> str:
+        roomy = output.with_name("roomy.txt")
+        succeeded(replace(self, megabytes=4096).start(source, roomy, output.parent / "roomy", ()))
+        same = sorted(output.read_bytes().splitlines()) == sorted(roomy.read_bytes().splitlines())
+        audit.require(same and roomy.stat().st_size > 0, "the results depend on the budget")
+        return "equal to those at 4G"
+
+
+class LookedUpRules(Condensed):
+    command = "rules"
 
 
 class ManyItemsets(Mining):
@@ -103,6 +131,12 @@ class FromGenerator(Mining):
         return run.peak_rss_bytes - int(run.stdout)
 
 
+def advised_megabytes(run: Measurement) -> int:
+    """0 unless the run was refused for its budget."""
+    advice = re.search(r"Pass --memory (\d+)M", run.problem or "")
+    return int(advice[1]) if advice else 0
+
+
 def largest_size(folder: Path, ended: threading.Event) -> int:
     largest = 0
     while not ended.wait(0.1):
@@ -122,4 +156,19 @@ SHAPES = {
     "many-rules": ManyRules(makers.groups, 137, 2, 64, ("--min-confidence", float(CONFIDENCE))),
     "many-workers": Mining(makers.quest, 10**7, "0.01%", 64, ("--workers", 16)),
     "generator": FromGenerator(makers.quest, 20_000_000, "0.01%", 128),
+    "parquet": Mining(makers.shop, 2_000_000, 200, 128, (), containers.parquet),
+    "large-pages": Mining(makers.shop, 10**6, 100, 128, (), containers.large_pages, 1),
+    "wide-footer": Mining(makers.shop, 2000, 5, 160, (), containers.wide_footer, 1),
+    "row-heights": Mining(makers.shop, 25_000, 20, 96, (), containers.rows_with_heights),
+    "growing-xz": Mining(makers.quest, 10**6, "0.1%", 64, (), containers.growing_xz, 1),
+    "walk-in": Mining(makers.walk_in, 600_000, 500, 64, (), containers.one_busy_id),
+    "dense-closed": Condensed(makers.dense_table, 250_000, "20%", 64, ("--kind", "closed")),
+    "catalogue": Mining(makers.catalogue, 6_000_000, "1%", 48),
+    "small-files": Mining(makers.shop, 200_000, 50, 56, (), containers.small_files),
+    "scratch-limit": Mining(
+        makers.documents, 20_000, "5%", 256, ("--workers", 16, "--max-scratch", "100M")
+    ),
+    "rule-look-ups": LookedUpRules(
+        makers.shop, 200_000, 12, 48, ("--min-confidence", 0.8, "--non-redundant")
+    ),
 }

@@ -94,3 +94,22 @@ def test_fisher_ranks_where_p_underflows():
 def test_an_option_that_takes_one_value_is_not_given_twice(words, tmp_path):
     done = call(*words.split(), input="a b\n", cwd=tmp_path)
     assert done.returncode == 2 and "given 2 times" in done.stderr
+
+
+def test_a_frequent_set_is_counted_without_a_pass(quest_file, monkeypatch):
+    with tallytree.mine(quest_file, "0.5%") as found:
+        monkeypatch.setattr("tallytree.engine.supports.select_rows", None)
+        assert len(found.sizes) > 2
+        assert all(found.count(items[::-1]) == count for items, count in found)
+
+
+def test_counted_rules_are_not_stored():
+    rows = [range(12), *([item for item in range(12) if item != lacking] for lacking in range(12))]
+    with (
+        tallytree.mine_rules(rows, min_count=1, min_confidence=0, max_consequent=3) as listed,
+        tallytree.mine_rules(
+            rows, min_count=1, min_confidence=0, max_consequent=3, count=True
+        ) as counted,
+    ):
+        assert counted.sizes == listed.sizes
+        assert counted.budget.scratch.used() < listed.budget.scratch.used() / 4

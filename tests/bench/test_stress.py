@@ -7,6 +7,7 @@ from oracle import brute_force
 from bench.measure import Failed
 from bench.rowfiles import parse_rows, spell_rows
 from bench.stress.audit import recount
+from bench.stress.budgets import try_seed
 from bench.stress.shapes import SHAPES
 from tallytree.units import MIB
 
@@ -21,13 +22,26 @@ SMALL = {
     "many-rules": {"size": 2},
     "many-workers": {"size": 30_000, "threshold": "0.2%"},
     "generator": {"size": 30_000, "threshold": "0.2%"},
+    "large-pages": {"size": 30_000, "threshold": 30},
+    "wide-footer": {"size": 100, "threshold": 3},
+    "row-heights": {"size": 1000},
+    "growing-xz": {"size": 3000, "threshold": "1%"},
+    "small-files": {"size": 8000},
+    "rule-look-ups": {"size": 10_000, "threshold": 4},
 }
 
 
 @pytest.mark.parametrize("name", SMALL)
 def test_a_small_version_is_exact_and_within_its_budget(name, tmp_path):
     shape = replace(SHAPES[name], options=SHAPES[name].options + SPILLING, **SMALL[name])
-    assert shape.run(tmp_path).peak_bytes <= shape.megabytes * MIB
+    outcome = shape.run(tmp_path)
+    assert outcome.peak_bytes <= outcome.megabytes * MIB
+
+
+@pytest.mark.process
+@pytest.mark.parametrize("seed", range(10))
+def test_a_random_run_keeps_its_budget(seed, tmp_path):
+    assert "results" in try_seed(seed, tmp_path, scale=0.3)
 
 
 ROWS = [[1, 2, 30], [1, 2], [1, 2, 30], [2, 30], [0, 400]]

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from fractions import Fraction
 
 import pytest
@@ -10,6 +11,7 @@ from listings import rule_listing
 from oracle import baskets, brute_force, brute_force_rules
 from refusals import refused
 
+from tallytree import BudgetError
 from tallytree.api.association import AssociationRules
 from tallytree.cli.recommend import command
 from tallytree.engine.run import Run
@@ -134,3 +136,11 @@ def test_the_command(tmp_path):
     first = json.loads(run("eggs", "--by", "conviction", "--json").stdout.splitlines()[0])
     assert (first["item"], first["antecedent"], first["score"]) == ("milk", ["eggs"], None)
     assert "No rule leads" in run("tea").stderr
+
+
+def test_the_advice_for_many_labels_works_at_once(save):
+    path = save("".join(f"a{n} => b{n} (2, 0.5)\n" for n in range(40_000)), "rules.txt")
+    with pytest.raises(BudgetError) as refusal:
+        Recommender(path, memory="12M")
+    with Recommender(path, memory=re.search(r"(\d+M) or more", refusal.value.message)[1]) as found:
+        assert found.recommend(["a7"])[0].item == "b7"

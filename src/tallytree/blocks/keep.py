@@ -12,7 +12,7 @@ import numpy as np
 
 from tallytree.blocks.pieces import regroup
 from tallytree.blocks.results import Block, Listing, Rules
-from tallytree.blocks.spill import Buckets
+from tallytree.blocks.spill import NarrowBuckets
 from tallytree.errors import LimitError, ScratchError
 from tallytree.resources.scratch import Scratch
 from tallytree.units import KIB
@@ -27,7 +27,7 @@ class BlockList(Generic[Block]):
 
     def __init__(self, block_type: type[Block], scratch: Scratch) -> None:
         self._type: type[Block] = block_type
-        self._buckets = Buckets(scratch)
+        self._buckets = NarrowBuckets(scratch)
         self.close: Callable[[], object] = weakref.finalize(self, self._buckets.close)
 
     def add(self, block: Block) -> None:

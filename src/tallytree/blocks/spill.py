@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.pieces import by_part
 from tallytree.blocks.results import Itemsets, Rules
+from tallytree.blocks.spool import narrowed
 from tallytree.resources.scratch import Scratch
 
 LISTED_BLOCKS = 32
@@ -80,3 +81,34 @@ class Buckets:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+class NarrowBuckets(Buckets):
+    """Integers take the fewest bytes that hold them, and offsets are kept as lengths."""
+
+    def add(self, bucket: int, arrays: Sequence[Array]) -> None:
+        stored, forms = [], []
+        for values in arrays:
+            kind, summed = values.dtype, False
+            if kind.kind in "iu" and kind.itemsize > 1 and len(values) and values.min() >= 0:
+                if (
+                    values[0] == 0 < values[-1]
+                    and (steps := np.diff(values.astype(np.int64, copy=False))).min() >= 0
+                ):
+                    values, summed = steps, True
+                values = narrowed(values)
+            stored.append(values)
+            forms += [ord(kind.char), summed]
+        super().add(bucket, [*stored, np.array(forms, np.uint8)])
+
+    def read(self, bucket: int) -> Iterator[list[Array]]:
+        for *stored, forms in super().read(bucket):
+            yield list(map(_widened, stored, forms[::2].tolist(), forms[1::2].tolist()))
+
+
+def _widened(values: Array, kind: int, summed: bool) -> Array:
+    if not summed:
+        return values.astype(chr(kind), copy=False)
+    sums = np.zeros(len(values) + 1, chr(kind))
+    np.cumsum(values, dtype=sums.dtype, out=sums[1:])
+    return sums

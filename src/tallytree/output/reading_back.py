@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import sys
 from array import array
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,12 @@ from tallytree.output.atomic import AnyPath
 from tallytree.output.saved_rows import Row, SavedRows
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import LEAST_WORKING_BYTES
 from tallytree.rules.measures import MEASURES
 
 BATCH_ITEMS = 32_768
+SAMPLED_LABELS = 4096
+PURPOSE = "the labels of these rules"
 LABEL_BYTES = 300  # in the dictionary and while sorting, beside copies of its text
 
 
@@ -39,10 +43,14 @@ def read_rules(path: AnyPath, budget: Budget) -> Listing[Rules]:
     """
     rows = SavedRows(Path(path).expanduser(), budget)
     with Buckets(budget.scratch) as batches, progress.stage("read") as advance:
-        gathered = _Gathered(budget, batches, advance)
+        gathered, room = _Gathered(budget, batches, advance), budget.free - LEAST_WORKING_BYTES
         try:
-            for row in rows:
+            for row in (unread := iter(rows)):
                 gathered.add(row)
+                if gathered.codes.nbytes > room:
+                    sides = (own[side] for own in unread for side in ("antecedent", "consequent"))
+                    size = _estimated_bytes(chain(gathered.codes, chain.from_iterable(sides)))
+                    raise budget.shortage(max(size, room) + LEAST_WORKING_BYTES, PURPOSE)
         except TallytreeError:
             raise
         except (KeyError, ValueError, TypeError, OverflowError, OSError, csv.Error) as error:
@@ -54,6 +62,23 @@ def read_rules(path: AnyPath, budget: Budget) -> Listing[Rules]:
         return gathered.listing()
 
 
+def _label_bytes(label: Hashable) -> int:
+    return LABEL_BYTES + 3 * sys.getsizeof(label)
+
+
+def _estimated_bytes(labels: Iterable[Hashable]) -> int:
+    """Of the different ones, from those whose hash ends in enough zeros, and a tenth more."""
+    sample: set[str] = set()
+    one_in = 1
+    for text in map(str, labels):
+        if hash(text) % one_in == 0:
+            sample.add(text)
+            if len(sample) > SAMPLED_LABELS:
+                one_in *= 2
+                sample = {kept for kept in sample if hash(kept) % one_in == 0}
+    return sum(map(_label_bytes, sample)) * one_in * 11 // 10
+
+
 class _Codes(dict[Hashable, int]):
     """Numbers labels in the order in which they come."""
 
@@ -62,7 +87,7 @@ class _Codes(dict[Hashable, int]):
     def __missing__(self, label: Hashable) -> int:
         if label is None:
             raise ValueError("an item is null")
-        self.nbytes += LABEL_BYTES + 3 * sys.getsizeof(label)
+        self.nbytes += _label_bytes(label)
         self[label] = code = len(self)
         return code
 
@@ -105,7 +130,6 @@ class _Gathered:
             self._flush()
 
     def _flush(self) -> None:
-        self.budget.require(self.codes.nbytes, "the labels of these rules")
         parts = [*self.sides["antecedent"], *self.sides["consequent"]]
         arrays = [np.asarray(part) for part in (*parts, self.counts, self.confidences, self.lifts)]
         self.batches.add(0, arrays)
@@ -120,7 +144,7 @@ class _Gathered:
         labels = Labels.of(map(str, values))
         if any(not isinstance(value, str) for value in values):
             labels = labels._replace(objects=values)
-        self.budget.hold(labels.nbytes + ranks.nbytes, "the labels of these rules")
+        self.budget.hold(labels.nbytes + ranks.nbytes, PURPOSE)
         transactions = round(self.largest[0] / self.largest[1]) if self.has_lift else 0
 
         def side(offsets: Array, codes: Array, counts: Any) -> Itemsets:

@@ -14,6 +14,7 @@ from tallytree.errors import BudgetError, InputError
 from tallytree.options import Resources
 from tallytree.resources.scratch import Scratch
 from tallytree.resources.sizes import (
+    CODE_BYTES,
     LEAST_PROCESS_BYTES,
     LEAST_WORKING_BYTES,
     THREAD_BYTES,
@@ -24,6 +25,7 @@ from tallytree.resources.sizes import (
 from tallytree.resources.system import (
     available_memory,
     keep_freed,
+    release_code,
     resident_bytes,
     trim_heap,
     usable_cores,
@@ -32,7 +34,7 @@ from tallytree.resources.system import (
 from tallytree.resources.workers import THREADS, Executor, Result
 from tallytree.units import MIB, format_bytes
 
-ADVICE_MARGIN = 2 * MIB  # the resident size varies a little from run to run
+ADVICE_MARGIN = 2 * MIB  # the resident size varies from run to run, and more with many labels
 
 
 class Share(NamedTuple):
@@ -71,9 +73,9 @@ class Budget:
     ) -> None:
         self.limit, self.workers, self.scratch = limit, workers, scratch
         self.executor: Executor = THREADS
-        self._whole_process = whole_process
-        self._base = resident_bytes() if whole_process else 0
+        self._whole_process, self._tight = whole_process, False
         self._held = self._unplanned = 0
+        self._base = self._resident() if whole_process else 0
         self._shape, self._held_before_shape = Shape(), 0
         self.require(LEAST_WORKING_BYTES, "this run")
         if whole_process:
@@ -104,9 +106,8 @@ class Budget:
 
     def shortage(self, size: int, purpose: str) -> BudgetError:
         def will_do(limit: int) -> bool:
-            limit -= ADVICE_MARGIN * bool(
-                self._held or self._shape.labels or size > LEAST_WORKING_BYTES
-            )
+            if self._held or self._shape.labels or size > LEAST_WORKING_BYTES:
+                limit -= ADVICE_MARGIN + self._shape.label_bytes // 5
             free = self._free_within(limit, self._held_before_shape)
             return size <= self._free_within(limit, self._held) and (
                 Sizes(limit, free, self.workers).least_free(self._shape) <= free
@@ -148,7 +149,13 @@ class Budget:
         """Between stages: charge what is resident beyond the plans, such as code paged in."""
         if self._whole_process:
             trim_heap()
-            self._unplanned = max(0, resident_bytes() - self._base - self._held - 2 * MIB)
+            self._unplanned = max(0, self._resident() - self._base - self._held - 2 * MIB)
+
+    def _resident(self) -> int:
+        """Where the budget is tight, only the code that a stage uses is left to count."""
+        size = resident_bytes()
+        self._tight |= self._whole_process and size - self._held > self.limit // 4
+        return resident_bytes() + CODE_BYTES if self._tight and release_code() else size
 
     @contextmanager
     def share(
@@ -177,9 +184,9 @@ class Budget:
         if module in sys.modules:
             return sys.modules[module]
         self.require(usual_bytes + LEAST_WORKING_BYTES, f"loading {module}")
-        before = resident_bytes()
+        before = self._resident()
         loaded = import_extra(module, extra)
-        self.hold(max(0, resident_bytes() - before), f"loading {module}")
+        self.hold(max(0, self._resident() - before), f"loading {module}")
         return loaded
 
 

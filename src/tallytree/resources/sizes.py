@@ -11,7 +11,8 @@ from typing import NamedTuple
 from tallytree.units import KIB, MIB
 
 LEAST_PROCESS_BYTES = 48 * MIB
-INTERPRETER_BYTES = 38 * MIB  # with our libraries, where it cannot be measured
+CODE_BYTES = 7 * MIB  # of the libraries' pages, that one stage uses
+INTERPRETER_BYTES = 35 * MIB  # with our libraries, where it cannot be measured
 LEAST_WORKING_BYTES = 7 * MIB // 2
 THREAD_BYTES = MIB // 4
 # A block of text takes up to this many times its size to parse, if all its cells are different.

@@ -1,4 +1,7 @@
-"""Every call that depends on the operating system."""
+"""Every call that depends on the operating system.
+
+Linux is asked through /proc, because psutil takes a quarter of what the least budget leaves free.
+"""
 
 from __future__ import annotations
 
@@ -7,14 +10,17 @@ import fcntl
 import math
 import mmap
 import os
+import re
 import resource
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from tallytree.units import MIB
@@ -22,6 +28,8 @@ from tallytree.units import MIB
 TRIM_THRESHOLD, MMAP_THRESHOLD, ARENA_MAX = -1, -3, -8  # mallopt's parameters
 USUALLY_KEPT_BYTES = MIB
 CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+MOUNTS = Path("/proc/self/mounts")
+LIBRARY = rb"(\w+)-(\w+) r-.p .*/(?:.*\.so[.\d]*|python[.\d]*)\n"
 _libc = ctypes.CDLL(None)
 
 
@@ -44,6 +52,27 @@ def keep_freed(size: int = USUALLY_KEPT_BYTES) -> None:
         _libc.mallopt(MMAP_THRESHOLD, min(size, 32 * MIB))
 
 
+def release_code() -> bool:
+    """Unmap the libraries' pages, most of which served only their import. Whether that is possible.
+
+    Those that are used again come back from the page cache.
+    """
+    regions = []
+    with suppress(OSError):
+        regions = _unwritten(*re.findall(b"(?m)^" + LIBRARY, Path("/proc/self/maps").read_bytes()))
+    for start, stop in regions:
+        _libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(stop - start), mmap.MADV_DONTNEED)
+    return bool(regions)
+
+
+@lru_cache(1)
+def _unwritten(*mapped: object) -> list[tuple[int, int]]:
+    """A page that the loader has changed must stay. This is slow to ask, so `mapped` is the key."""
+    region = b"(?m)^" + LIBRARY + rb"(?s:.*?)Anonymous: +(\d+)(?s:.*?)Swap: +(\d+)"
+    found = re.findall(region, Path("/proc/self/smaps").read_bytes())
+    return [(int(start, 16), int(stop, 16)) for start, stop, *own in found if own == [b"0"] * 2]
+
+
 def arena(size: int, *, huge_pages: bool = False) -> NDArray[np.uint8]:
     """Zeroed bytes that become resident only when touched, and leave as soon as dropped."""
     pages = mmap.mmap(-1, max(size, 1), flags=mmap.MAP_PRIVATE)
@@ -53,21 +82,32 @@ def arena(size: int, *, huge_pages: bool = False) -> NDArray[np.uint8]:
     return np.frombuffer(pages, np.uint8)
 
 
+def _psutil() -> Any:
+    return import_module("psutil")
+
+
+def _stated(file: str, name: str) -> int:
+    """In bytes, or 0 without /proc."""
+    with suppress(OSError, IndexError):
+        return int(Path("/proc", file).read_bytes().split(f"{name}:".encode())[1].split()[0]) * 1024
+    return 0
+
+
 def resident_bytes() -> int:
-    return psutil.Process().memory_info().rss
+    return _stated("self/status", "VmRSS") or _psutil().Process().memory_info().rss
 
 
 def peak_resident_bytes() -> int:
     # getrusage also counts the parent's pages from before exec, so Linux's own mark comes first.
-    with suppress(OSError):
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
+    if peak := _stated("self/status", "VmHWM"):
+        return peak
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak if sys.platform == "darwin" else peak * 1024
 
 
 def available_memory() -> int:
     """Also within each container round this process, where cached files count as free."""
-    room = [psutil.virtual_memory().available]
+    room = [_stated("meminfo", "MemAvailable") or _psutil().virtual_memory().available]
     for folder in _control_groups("memory"):
         for limit, used, cached in (
             ("memory.max", "memory.current", ("active_file", "inactive_file")),
@@ -155,6 +195,11 @@ def read_at(path: str, offset: int, target: memoryview) -> int:
 
 
 def is_in_memory(folder: Path) -> bool:
-    mounts = {Path(mount.mountpoint): mount.fstype for mount in psutil.disk_partitions(all=True)}
+    """Other systems keep no temporary folder in memory."""
+    lines = MOUNTS.read_bytes().splitlines() if MOUNTS.exists() else []
+    mounts = {
+        Path(os.fsdecode(line.split()[1].replace(rb"\040", b" "))): line.split()[2].decode()
+        for line in lines
+    }
     kind = next((mounts[above] for above in (folder, *folder.parents) if above in mounts), "")
     return kind in ("tmpfs", "ramfs", "devtmpfs")

@@ -55,7 +55,7 @@ def refuse_hopeless(
     fixed = len(bounds.left) + len(bounds.right)
     possible = {n: sets * _rules(bounds, n, n - fixed) for n, sets in itemsets.sizes.items()}
     rules, size = sum(possible.values()), sum(_bytes(n) * rules for n, rules in possible.items())
-    fits = rules <= (most_kept or most_tried) and size <= room
+    fits = rules <= (most_kept or most_tried) and 8 * size <= room
     if fits or rules <= HARMLESS_RULES or bounds.most_right == 1:
         return
     for sets in PROBED_SETS:
@@ -78,7 +78,8 @@ def _rules(bounds: Bounds, length: int, movable: int) -> int:
 
 
 def _bytes(length: int) -> int:
-    return 40 + 4 * length
+    """The least that a rule takes in scratch space."""
+    return 5 + length
 
 
 def _movable(

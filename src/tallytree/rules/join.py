@@ -11,7 +11,7 @@ import numpy as np
 
 from tallytree.blocks.pieces import Counts, in_batches, regroup
 from tallytree.blocks.results import Itemsets
-from tallytree.blocks.spill import Buckets
+from tallytree.blocks.spill import Buckets, NarrowBuckets
 from tallytree.resources.scratch import Scratch
 from tallytree.rules.index import ItemsetIndex, index_bytes, spread
 
@@ -52,20 +52,22 @@ class DividedIndex:
         self._room, self._seed = room, seed
         needed = max(2.0, 1.1 * size / room.part)
         self._width = math.ceil(needed ** (1 / math.ceil(math.log(needed, MOST_PARTS))))
-        buckets = files.enter_context(Buckets(room.scratch))
         held = np.zeros((self._width, 2), np.int64)
-        for block in regroup(blocks, room.batch):
-            buckets.scatter(block, routes := spread(block, seed, self._width))
-            held[:, 0] += np.bincount(routes, minlength=self._width)
-            held[:, 1] += np.bincount(routes, block.lengths(), self._width).astype(np.int64)
-        self._parts: list[Part | DividedIndex] = [
-            Part(buckets, number, sets, cells)
-            if sets <= 1 or (size := index_bytes(sets, cells)) <= room.part
-            else DividedIndex(_read(buckets, number), size, room, files, seed + 1)
-            for number, (sets, cells) in enumerate(held.tolist())
-        ]
-        if not any(isinstance(part, Part) for part in self._parts):
-            buckets.close()
+        self._parts: list[Part | DividedIndex] = []
+        with NarrowBuckets(room.scratch) as scattered:
+            for block in regroup(blocks, room.batch):
+                scattered.scatter(block, routes := spread(block, seed, self._width))
+                held[:, 0] += np.bincount(routes, minlength=self._width)
+                held[:, 1] += np.bincount(routes, block.lengths(), self._width).astype(np.int64)
+            joined = files.enter_context(NarrowBuckets(room.scratch))  # quicker to read again
+            for number, (sets, cells) in enumerate(held.tolist()):
+                own = _read(scattered, number)
+                if sets > 1 and (size := index_bytes(sets, cells)) > room.part:
+                    self._parts.append(DividedIndex(own, size, room, files, seed + 1))
+                    continue
+                for block in regroup(own, room.batch):
+                    joined.add(number, block.arrays())
+                self._parts.append(Part(joined, number, sets, cells))
 
     def answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
         """Read every batch, then every part once, then put the counts back in order."""

@@ -13,8 +13,9 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.pieces import Answer, Counts, in_batches
 from tallytree.blocks.results import Itemsets, Listing
-from tallytree.blocks.spill import Buckets
+from tallytree.blocks.spill import NarrowBuckets
 from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import within
 from tallytree.resources.workers import THREADS
 from tallytree.rules.bitmaps import TRIE_NODE_BYTES, BitmapCounter, QueryTrie
 from tallytree.rules.index import ItemsetIndex, index_bytes
@@ -23,7 +24,7 @@ from tallytree.units import KIB, MIB
 
 # Look-ups are about half of the work of their callers, so more threads would only hold blocks.
 LOOK_UP_THREADS = 2
-LEAST_WINDOW_BYTES = 32 * MIB
+LEAST_WINDOW_BYTES = 2 * MIB
 MOST_TRIE_NODES = 1 << 21
 PURPOSE = "looking up supports"
 
@@ -108,8 +109,10 @@ class IndexedSupports:
                 workers = min(self._budget.workers, LOOK_UP_THREADS)
                 yield from THREADS.map(_find, calls, workers)
             else:
-                # A window as large as the index pays for reading the index once.
-                yield from _by_window(index.answer, requests, self._size, self._batch, self._budget)
+                # Each window reads the whole index, so it grows with that.
+                yield from _by_window(
+                    index.answer, requests, self._size // 8, self._batch, self._budget
+                )
 
     def _build(self, room: int) -> ItemsetIndex | DividedIndex:
         budget, scratch = self._budget, self._budget.scratch
@@ -123,7 +126,6 @@ class IndexedSupports:
             return index
         room = min(room, 128 * MIB)
         self._held.enter_context(budget.reserve(room, PURPOSE))
-        scratch.require(2 * self._size, PURPOSE)
         divided = Room(max(room - 8 * self._batch, room // 2, KIB), self._batch, scratch)
         return DividedIndex(blocks, self._size, divided, self._held)
 
@@ -146,7 +148,7 @@ class CountedSupports:
 
     def look_up(self, requests: Iterable[Request]) -> Iterator[Reply]:
         batch = self._budget.sizes.counted_batch
-        return _by_window(self._answer, requests, 256 * MIB, batch, self._budget)
+        return _by_window(self._answer, requests, 32 * MIB, batch, self._budget)
 
     def _answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
         batches = iter(batches)
@@ -190,7 +192,7 @@ def _count(idle: list[BitmapCounter], rows: Itemsets) -> None:
 def _by_window(
     answer: Answer, requests: Iterable[Request], window: int, batch: int, budget: Budget
 ) -> Iterator[Reply]:
-    """Put about `window` bytes of requests on disk, answer them all, and only then reply.
+    """Put at least `window` bytes of requests on disk, answer them all, and only then reply.
 
     So the memory that `answer` works in is never in use while another stage runs.
     """
@@ -198,8 +200,9 @@ def _by_window(
     requests = iter(requests)
     for first in requests:
         # Calls nest four deep, and a join makes a second copy of what is wanted.
-        room = min(max(window, LEAST_WINDOW_BYTES), budget.scratch.room() // 8, 2048 * batch)
-        with Buckets(budget.scratch) as waiting:
+        room = within(LEAST_WINDOW_BYTES, budget.scratch.spare() // 2, 8 * window)
+        room = min(max(room, window), budget.scratch.room() // 4, 2048 * batch)
+        with NarrowBuckets(budget.scratch) as waiting:
             for request in chain([first], requests):
                 waiting.add(wanted, request.wanted.arrays())
                 waiting.add(carried, request.carried)

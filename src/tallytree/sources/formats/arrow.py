@@ -1,14 +1,16 @@
 """Arrow streams (Polars, DuckDB and others) and Parquet files as tables.
 
 pyarrow imports pandas, at some 35M, for `to_numpy`, for a Python value as an argument, and for
-nanoseconds as Python objects. So none of those is used here.
+zones and nanoseconds. So none of those is used here.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -70,10 +72,8 @@ def arrow_column(array: Any, typed: bool) -> Column:
         return Column(array.to_pylist())
     coded = array.dictionary_encode(null_encoding="encode")
     values = coded.dictionary
-    in_nanoseconds = getattr(kind, "unit", "") == "ns" and not typed
-    return Column(
-        _fine_times(values) if in_nanoseconds else values.to_pylist(), _numbers(coded.indices)
-    )
+    is_time = hasattr(kind, "unit") and not typed
+    return Column(_times(values) if is_time else values.to_pylist(), _numbers(coded.indices))
 
 
 def _numbers(array: Any) -> Array:
@@ -90,17 +90,22 @@ def _valid(array: Any) -> Array:
     return _numbers(array.is_valid())
 
 
-def _fine_times(array: Any) -> list[Any]:
+def _times(array: Any) -> list[Any]:
     """As Python's times, and as text where those are too coarse."""
-    kind = array.type
-    make = pa.duration if pa.types.is_duration(kind) else pa.time64
-    coarse = array.cast(
-        pa.timestamp("us", kind.tz) if hasattr(kind, "tz") else make("us"), safe=False
-    )
-    rests = _numbers(array.view(pa.int64())) - 1000 * _numbers(coarse.view(pa.int64()))
+    kind, rests = array.type, [0] * len(array)
+    if zone := getattr(kind, "tz", None):
+        array = array.view(pa.timestamp(kind.unit))
+    if kind.unit == "ns":
+        make = getattr(pa, str(kind).partition("[")[0])
+        fine, array = array, array.cast(make("us"), safe=False)
+        rests = (_numbers(fine.view(pa.int64())) - 1000 * _numbers(array.view(pa.int64()))).tolist()
+    times = array.to_pylist()
+    if zone:
+        local = datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
+        times = [time and time.replace(tzinfo=UTC).astimezone(local) for time in times]
     return [
         f"{time} {rest:+} ns" if rest and time is not None else time
-        for time, rest in zip(coarse.to_pylist(), rests.tolist(), strict=True)
+        for time, rest in zip(times, rests, strict=True)
     ]
 
 
@@ -139,7 +144,7 @@ class ArrowTable(Table):
     def column(self, array: Any) -> Column:
         try:
             return arrow_column(array, self.typed)
-        except (pa.ArrowException, ValueError, OverflowError) as error:
+        except (pa.ArrowException, ValueError, OverflowError, KeyError) as error:
             raise Problem(0, f"a column of type {array.type} cannot be read ({error}).") from None
 
     def record_batches(self, wanted: Sequence[int], cells: int) -> Iterator[Any]:

@@ -1,0 +1,106 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tallytree import BudgetError
+from tallytree.resources import system
+from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import (
+    LEAST_PROCESS_BYTES,
+    PARSING_FACTOR,
+    THREAD_BYTES,
+    Shape,
+    Sizes,
+    TaskBytes,
+)
+from tallytree.units import GIB, MIB
+
+limits, workers = st.integers(LEAST_PROCESS_BYTES, 64 * GIB), st.integers(1, 64)
+
+
+def test_reservations_end_with_their_stage_and_holdings_with_their_scope(budget):
+    free = budget.free
+    with pytest.raises(KeyError), budget.reserve(5 * MIB, "a stage"):
+        assert budget.free == free - 5 * MIB
+        raise KeyError
+    with budget.scope():
+        budget.hold(MIB, "labels")
+        assert budget.free == free - MIB
+    assert budget.free == free
+
+
+@given(st.integers(1, 40 * MIB), st.integers(0, 100 * MIB), workers)
+def test_the_shares_fit_together(budget, least, more, count):
+    budget.workers, free = count, budget.free
+    with budget.share(least, least + more, "tasks") as share:
+        assert least <= share.each <= least + more and 1 <= share.workers <= count
+        assert 0 <= budget.free <= free - share.workers * share.each
+
+
+@given(st.integers(0, 20 * MIB), st.integers(10**5, 10**7), st.booleans())
+def test_advice_covers_the_refused_stage_and_the_later_ones(budget, held, labels, typed):
+    shape = Shape(labels, 9 * labels, typed)
+
+    def stages(limit):
+        own = Budget(limit, 2, budget.scratch)
+        own.hold(held, "the source")
+        own.expect(shape)
+        own.require(shape.gathering_bytes, "gathering")
+        own.hold(shape.label_bytes, "labels")
+        own.require(TaskBytes.of(labels, 0).least + THREAD_BYTES, "mining")
+
+    with pytest.raises(BudgetError) as refusal:
+        stages(32 * MIB)
+    stages(advised := int(re.search(r"Pass --memory (\d+)M", refusal.value.message)[1]) * MIB)
+    with pytest.raises(BudgetError):
+        stages(advised * 3 // 4)
+
+
+@given(limits, workers)
+def test_a_block_of_text_can_be_parsed_and_grows_with_the_budget(limit, count):
+    sizes = Sizes.of_command(limit, count)
+    assert sizes.text_block(0) * PARSING_FACTOR + THREAD_BYTES <= sizes.free
+    assert sizes.text_block(0) <= Sizes.of_command(2 * limit, count).text_block(0)
+
+
+@given(limits, workers, st.integers(1, 5000))
+def test_a_mining_task_divides_no_more_than_it_has(limit, count, width):
+    sizes, task = Sizes.of_command(limit, count), TaskBytes.of(width, 100_000)
+    running, each = sizes.divide(*sizes.mining(task, remote=False))
+    workspace, pairs = task.divide(each)
+    assert workspace > MIB // 2 and pairs >= 0
+    assert running * (workspace + pairs + task.buffers) <= sizes.free
+
+
+@pytest.mark.parametrize(
+    ("group", "files"),
+    [
+        (
+            "0::/box",
+            {
+                "box/memory.max": 900,
+                "box/memory.current": 700,
+                "box/memory.stat": "inactive_file 100",
+                "cpu.max": "100 100",
+            },
+        ),
+        (
+            "2:memory:/\n1:cpu:/",
+            {
+                "memory/memory.limit_in_bytes": 900,
+                "memory/memory.usage_in_bytes": 700,
+                "memory/memory.stat": "total_inactive_file 100",
+                "cpu/cpu.cfs_quota_us": 50,
+                "cpu/cpu.cfs_period_us": 100,
+            },
+        ),
+    ],
+)
+def test_a_container_limits_the_defaults(save, tmp_path, monkeypatch, group, files):
+    for name, text in files.items():
+        save(str(text), name)
+    monkeypatch.setattr(system, "CGROUPS", save(group, "own"))
+    monkeypatch.setattr(system, "CGROUP_ROOT", tmp_path)
+    assert (system.available_memory(), system.usable_cores()) == (300, 1)

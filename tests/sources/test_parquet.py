@@ -1,0 +1,47 @@
+import datetime
+import decimal
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import tallytree
+from tallytree.sources.formats.parquet_sizes import page_bytes
+from tallytree.units import MIB
+
+
+@pytest.mark.process
+def test_reading_does_not_import_pandas(tmp_path):
+    columns = {
+        "order": pa.array([1001, 1001, 1002, None], pa.timestamp("ns", "UTC")),
+        "item": pa.array([["a"], ["b", None], ["a"], None]),
+        "flag": [True, False, True, True],
+        "price": [decimal.Decimal("1.5")] * 4,
+        "day": [datetime.date(2020, 1, 1)] * 4,
+        "quantity": [1.0, 2.0, 3.0, None],
+        "name": pa.array(["x", None, "y", "x"]).dictionary_encode(),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "lines.parquet")
+    script = (
+        f"import sys, tallytree; found = tallytree.mine({str(path)!r}, min_count=1, id='order', "
+        "item='item'); print(sorted(found), 'pandas' in sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "[(('a',), 2), (('a', 'b'), 1), (('b',), 1)] False\n", done.stderr
+
+
+@pytest.mark.parametrize(
+    ("page", "least", "most"), [(MIB // 16, 0, MIB), (64 * MIB, 8 * MIB, 17 * MIB)]
+)
+def test_pages_are_charged_at_their_size(tmp_path, page, least, most):
+    table = pa.table({"order": np.arange(1 << 20) // 4, "item": np.arange(1 << 20) % 5})
+    settings = {"data_page_size": page, "max_rows_per_page": 1 << 20, "use_dictionary": False}
+    pq.write_table(table, path := tmp_path / "lines.parquet", **settings)
+    with open(path, "rb") as file:
+        assert least < page_bytes(file, pq.read_metadata(path).row_group(0).column(0)) < most
+    if least:
+        with pytest.raises(tallytree.BudgetError, match="lines.parquet"):
+            tallytree.mine(path, 0.5, memory="60M")
