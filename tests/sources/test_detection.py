@@ -1,5 +1,7 @@
 """Each sign of the manual, and each refusal: its advice must work, and show what it reads."""
 
+import csv
+import gzip
 import json
 import random
 import re
@@ -48,7 +50,88 @@ def postgres(row):
     return "{" + ",".join(json.dumps(item) if set(item) & set(" ,") else item for item in row) + "}"
 
 
+def lined(header, extra=lambda n, at: (), rows=PLAIN):
+    """Order lines, with further cells made from the order's number and the line's."""
+    lines = ((n, item, *extra(n, at)) for n, row in enumerate(rows) for at, item in enumerate(row))
+    return as_csv([header.split(","), *lines])
+
+
+def listed(rows, between=",\n"):
+    return between.join(map(repr, rows))
+
+
+FEW = [["awl", "peg", "saw", "shim"], ["awl", "peg", "rasp", "clamp"], ["dowel"]]
+ICD = [["250.00"], ["428.0", "E849.0", "V45.81"], ["250.00", "V45.81", "486"]]
 READ = {
+    "lists and commas": (listed(ROWS) + ",\n", ROWS),
+    "JSON lists and commas": (",\n".join(map(json.dumps, ROWS)) + ",\n", ROWS),
+    "lists in a list": (f"dataset = [{listed(ROWS)}]\n", ROWS),
+    "lists between brackets": (f"dataset = [\r\n  {listed(PLAIN)},\r\n]\r\n", PLAIN),
+    "tuples in a list": (f"[{listed(map(tuple, PLAIN))}]", PLAIN),
+    "a list of words above lists of codes": (listed([["awl"], *CODES], "\n"), [["awl"], *CODES]),
+    "brackets within a list": (in_cell(repr, [["["], ["a", "{"]]), [["["], ["a", "{"]]),
+    "Spark's lists": (in_cell(lambda row: f"WrappedArray({', '.join(row)})"), PLAIN),
+    "labels with brackets": (
+        "(1-2],:(\n:),(1-2],Up (2009)\n:(\n",
+        [["(1-2]", ":("], [":)", "(1-2]", "Up (2009)"], [":("]],
+    ),
+    "psql's lists": (
+        f" items\n-------\n{joined([[postgres(r)] for r in ROWS], '')}(300 rows)\n\n",
+        ROWS,
+    ),
+    "psql's lines": (f" order | item\n---+---\n{joined(ORDERS, ' | ')}(99 rows)\n", PLAIN),
+    "Markdown": (
+        "| order | item |\n|:--|--:|\n" + "".join(f"| {n} | {i} |\n" for n, i in ORDERS),
+        PLAIN,
+    ),
+    "a rule under a title and a header": (
+        "Sales\r\norder,item\r\n---,---\r\n" + as_csv(ORDERS),
+        PLAIN,
+    ),
+    "an end-of-file byte": (as_csv(ROWS) + "\x1a", ROWS),
+    "an end-of-file byte after an item": ("tea,jam\njam\x1a", [["tea", "jam"], ["jam"]]),
+    "an empty line above the last basket": (
+        as_csv(PLAIN) + "\nwood glue\n",
+        [*PLAIN, ["wood glue"]],
+    ),
+    "a footer under order lines": (lined("order,item") + "\nMade on Monday\n", PLAIN),
+    "0 and 1 as items": ("0\n3 2 0\n1 0\n", ["0", "320", "10"]),
+    "0 and 1 under a longer row": ("2 3 4\n0 1\n", ["234", "01"]),
+    "x and y as items": ("a b c\nx y\n", ["abc", "xy"]),
+    "one-hot under numbers": ("7,8,9\n0,1,1\n", ["89"]),
+    "diagnosis codes": (as_csv(ICD), ICD),
+    "Item A": (as_csv([[f"Item {c}" for c in "ABCD"], *padded(PLAIN)]), PLAIN),
+    "items such as Item A": ("Item A,Item B\nItem C\n", [["Item A", "Item B"], ["Item C"]]),
+    "item.1": (as_csv([["item", "item.1", "item.2", "item.3"], *padded(PLAIN)]), PLAIN),
+    "an unused item.1": (lined("order,item,item.1", lambda n, at: ["x"]), PLAIN),
+    "Unnamed: 1": (
+        as_csv([["Products", *(f"Unnamed: {n}" for n in (1, 2, 3))], *padded(PLAIN)]),
+        PLAIN,
+    ),
+    "Unnamed: 2": (
+        as_csv([["TID", "Items", "Unnamed: 2", "Unnamed: 3"], *keyed(TRIPLES)]),
+        TRIPLES,
+    ),
+    "unused and unnamed": (
+        lined("order,items,Unnamed: 2,Unnamed: 3", lambda n, at: ["", ""]),
+        PLAIN,
+    ),
+    "0,1,2 above few rows": (as_csv([range(4), *padded(FEW)]), FEW),
+    "blank quantities": (
+        lined("order,item,qty", lambda n, at: [["", 2, "NA"][n % 3]]) + "1,ham,0",
+        PLAIN,
+    ),
+    "no quantities": (lined("order,item,qty", lambda n, at: [""]), PLAIN),
+    "units in words": (
+        lined("order,item,units,qty", lambda n, at: ["kg", 1]) + "1,ham,kg,0",
+        PLAIN,
+    ),
+    "flags among other columns": (
+        lined("order,item,place,again", lambda n, at: [at, n % 2]),
+        PLAIN,
+    ),
+    "a shop for each order": (lined("receipt,item,store_id", lambda n, at: [n % 2]), PLAIN),
+    "ids as floats": ("order,item\n1,a\n1.0,b\n1.10,c\n1.1,d\n1.2.0,e\n1.2,f\n", ["ab", *"cdef"]),
     "ragged": (as_csv(PLAIN), PLAIN),
     "padded": (as_csv(padded(PLAIN)), PLAIN),
     "words change columns": (as_csv(TRIPLES), TRIPLES),
@@ -129,7 +212,26 @@ RATINGS = [(n, item, 1 + n % 5, 10**9 + n) for n, row in enumerate(NUMBERS) for 
 HOUSES = [[chance.choice(["red", "grey"]), chance.choice(["oak", "ash"])] for _ in range(30)]
 AGED = [[20 + n % 9, *row] for n, row in enumerate(ONE_HOT)]
 # The text, options that were given, and the transactions that one piece of advice must read.
+MELTED = [(n, item, int(item in row)) for n, row in enumerate(PLAIN) for item in WORDS]
 DOUBTFUL = {
+    "line numbers": (lined("order,title,item", lambda n, at: [10 * at + 10]), {}, PLAIN),
+    "line ids": (lined("order,title,item_id", lambda n, at: [9 * n + at]), {}, PLAIN),
+    "receipts of two shops": (
+        as_csv([("store_id", "receipt", "item"), *((n % 2, n // 2, i) for n, i in ORDERS)]),
+        {},
+        PLAIN,
+    ),
+    "a melted table": (as_csv([("order", "item", "bought"), *MELTED]), {}, PLAIN),
+    "R's Freq": (as_csv([("", "order", "item", "Freq"), *keyed(MELTED)]), {}, PLAIN),
+    "-1 after every row": (joined([[*row, -1] for row in NUMBERS], " "), {}, NUMBERS),
+    "0 above whole baskets": (as_csv([[0], *([",".join(row)] for row in PLAIN)]), {}, PLAIN),
+    "0 above baskets of numbers": (as_csv([[0], *([",".join(r)] for r in NUMBERS)]), {}, NUMBERS),
+    "a name before names that count": (as_csv([["first", "V1", "V2"], *TRIPLES]), {}, TRIPLES),
+    "one-hot with totals": (
+        as_csv([[*ITEMS, "Total"], *([*row, sum(row)] for row in ONE_HOT)]),
+        {"layout": "onehot"},
+        ROWS,
+    ),
     "lines": (as_csv(ORDERS), {}, PLAIN),
     "lines of words": (as_csv(VISITS), {}, BY_PERSON),
     "lines of numbers": (joined([line[:2] for line in RATINGS], " "), {}, NUMBERS),
@@ -257,7 +359,27 @@ def test_without_a_sign_all_advice_works_and_some_is_right(save, name):
 FOREIGN = [
     ("T1: a, b\nT2: b, c\nT3: a\nT4: c, a\n", {}, "colon"),
     ("T1 a,b\nT2 b,c\nT3 a\nT4 c,a\n", {"layout": "baskets", "id": 1}, "first item"),
-    ("1,['a', 'b']\n2,['b', 'c', 'a']\n", {}, "end in lists"),
+    ("1,['a', 'b']\n2,['b', 'c', 'a']\n", {}, "cuts the lists"),
+    ("items\n[1] {a,b}\n[2] {b}\n[3] {a,c}\n", {}, "labels such as '.1. {a'"),
+    ("T1 = {a, b}\nT2 = {a}\n", {"layout": "baskets"}, "--item-sep none"),
+    ("rows = [['a', 'b',\n 'c'],\n ['b']]", {}, "nothing before or after"),
+    ("['a', 'b'], # one\n['b'], # two\n", {}, "in a quoted cell"),
+    ("rows = [['a', 'b'], ['b']]", {}, "alone on its line"),
+    ('id,items\n1,"Seq(a, b)"\n2,"Seq(b, a)"\n', {"item": 2, "item_sep": ","}, "such as 'Seq.a'"),
+    ("order,item\n1,a\n,b\n2,a\n,c\n", {}, "(?s)Fill the ids down.*--blank-ids drop"),
+    ("order,item,qty\n1,a,0\n", {}, "no transactions.*--no-quantity"),
+    (json.dumps([("order", "item"), *ORDERS]), {}, "name columns"),
+    (listed([["order", "item"], *map(list, ORDERS)], "\n"), {}, "basket, pass --no-header"),
+    ('{"items": [{"sku": "a"}]}', {}, "other lists or objects(?!.*--item-sep)"),
+    ("+--+-----+\n|id|items|\n+--+-----+\n| 0|  [a]|\n", {}, "drawn for the screen"),
+    ('<?xml version="1.0"?>\n<rows>\n</rows>\n', {}, "XML"),
+    ("<rows>\n<row>a b</row>\n</rows>\n", {}, "HTML"),
+    ("ARROW1\0\0", {}, "binary data(?!.*utf-16)"),
+    ("a,b\n".encode("utf-16"), {}, "--encoding utf-16"),
+    ("a,b\n".encode("utf-16-le"), {}, "saved as UTF-16"),
+    (as_csv(ROWS) + "\r\nTotal: 300 baskets\r\n", {}, "line 302: this seems to be a footer"),
+    ("id,a,b\n1,1,0\n2,1,1\nAll,2,1\n", {}, "line 4: the last row holds totals"),
+    (as_csv([ITEMS, *ONE_HOT, map(sum, zip(*ONE_HOT, strict=True))]), {}, "line 302: .*totals"),
     ("1 2:9:4 5\n3:2:2\n", {"layout": "baskets"}, "utilities"),
     ("1 -1 2 3 -1 -2\n2 -1 -2\n", {}, "sequences"),
     ("a\tb\nd\tdiscrete\n\tclass\n1\t0\n", {}, "Orange"),
@@ -291,10 +413,29 @@ def test_the_advice_of_single_messages_is_right(save):
     assert read(guests, **options, blank_ids="keep") == counted(["a", "bc"])
     returns = save("order,item,Quantity\n1,a,1\n1,b,-1\n")
     assert read(returns, no_quantity=True) == read(returns, quantity=False) == counted(["ab"])
+    assert read(save("(a,b)\n(a\n"), item_sep="none") == counted([["(a", "b)"], ["(a"]])
+    unstated = save("order,item,qty\n1,a,1\n1,b,\n")
+    assert read(unstated, quantity="qty") == counted(["a"])
     ragged = save(as_csv([["TID", "Item"], *keyed(PLAIN)]))
     with refused(InputError, match="pass only --layout baskets --id 1 --header"):
         read(ragged)
     assert read(ragged, layout="baskets", id=1, header=True) == counted(PLAIN)
+
+
+@pytest.mark.parametrize(
+    "table", [[("order", "item"), *ORDERS], [("order", "item"), *keyed(ORDERS)]]
+)
+def test_quoted_cells_between_spaces_in_a_csv_file(save, table):
+    assert read(save(as_csv(table, delimiter=" ", quoting=csv.QUOTE_NONNUMERIC))) == counted(PLAIN)
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_the_end_of_a_text_is_seen_in_small_blocks(save, small_blocks, pack):
+    with small_blocks(600):
+        assert read(save(pack(f"{as_csv(ROWS)}(300 rows)\n\x1a".encode()))) == counted(ROWS)
+        assert read(save(pack(f"rows = [{listed(ROWS)}]".encode()))) == counted(ROWS)
+        with refused(InputError, match="line 302: .*footer"):
+            read(save(pack(f"{as_csv(ROWS)}\nEnd of report".encode())))
 
 
 label = st.text("ab ,'\"\\é\U0001f375[]{}\n", min_size=1, max_size=4).map(str.strip).filter(bool)

@@ -17,8 +17,19 @@ from tallytree.sources.spooler import Spooler
 LONG = pd.DataFrame(LINES, columns=["order", "item"])
 ONE_HOT = pd.DataFrame(FLAGS, columns=ITEMS)
 NUMBERED = [[ITEMS.index(item) for item in row] for row in ROWS]
+ODD = {"matrix": np.eye(2), "scalar": np.array(1), "half": "\udce9", "huge": 10**5000}
 NAMED = {
     "long": lambda: LONG,
+    "an index of orders": lambda: LONG.set_index("order"),
+    "an index of lines": lambda: LONG.assign(qty=1).groupby(["order", "item"]).sum(),
+    "indexed chunks": lambda: (
+        LONG.set_index("order")[at : at + 9] for at in range(0, len(LONG), 9)
+    ),
+    "a cross table": lambda: pd.crosstab(LONG["order"], LONG["item"]),
+    "an index that is no item": lambda: NAMED["padded"]().assign(day=7).set_index("day"),
+    "odd columns": lambda: LONG.assign(
+        **{name: pd.Series([cell] * len(LONG), dtype=object) for name, cell in ODD.items()}
+    ),
     "objects": lambda: LONG.astype(object),
     "categorical": lambda: LONG.astype("category"),
     "booleans": lambda: ONE_HOT,
@@ -118,3 +129,33 @@ def test_polars_without_arrow_streams_is_not_mined_by_column():
     old = type("DataFrame", (), {"__module__": "polars", "columns": [], "__iter__": list})
     with refused(InputError, match="needs Polars"):
         read(old())
+
+
+def test_options_name_the_index_and_count_only_the_columns():
+    frame = LONG.set_axis(["slip", "ware"], axis=1).set_index("slip")
+    with refused(InputError, match="--id slip --item ware"):
+        read(frame)
+    assert read(frame, id="slip", item=1) == counted(ROWS)
+    assert list(frame.columns) == ["ware"]
+
+
+@pytest.mark.parametrize("name", ODD)
+def test_an_odd_column_is_refused_where_it_is_used(name):
+    with refused(InputError, match="a cell"):
+        read(NAMED["odd columns"](), id="order", item=name)
+
+
+def test_the_margins_of_a_cross_table_are_refused():
+    table = pd.crosstab(LONG["order"], LONG["item"], margins=True)
+    with refused(InputError, match="'All' seems to hold totals"):
+        read(table, layout="onehot")
+    for frame in (table, table.reset_index()):
+        with refused(InputError, match="last row holds totals"):
+            read(frame.drop(columns="All"))
+    assert read(table[:-1], layout="onehot", id="All") == counted(ROWS)
+
+
+def test_lists_under_a_list_of_names_are_refused():
+    with refused(InputError, match="name columns"):
+        read([("order", "item"), *LINES])
+    assert read([("order", "item"), *LINES], header=False, missing="")[0] == len(LINES) + 1

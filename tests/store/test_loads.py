@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 from unittest import mock
 
@@ -10,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from refusals import refused
-from shop import counted, read
+from shop import as_csv, counted, read
 
 import tallytree
 from tallytree import InputError
@@ -99,3 +101,83 @@ def test_stored_order_lines_take_further_loads(save, tmp_path, frozen):
     tallytree.load(save(FEBRUARY), store)
     assert read(store) == counted([["10", "20"], ["10"], ["10"]])
     assert tallytree.inspect(store, verify=True)["version"] == 2
+
+
+KEYED = "TID,Items\n1,tea,jam\n2,tea,ham,jam\n3,ham\n"
+BASKETS = [["tea", "jam"], ["tea", "ham", "jam"], ["ham"]]
+CODES = "order,item\n1,10\n1,20\n2,10\n2,30\n"
+SEQUELS = {
+    "spaces within labels": (
+        as_csv(BASKETS),
+        "green tea\nham\n",
+        [*BASKETS, ["green tea"], ["ham"]],
+    ),
+    "spaces between numbers": (as_csv(BASKETS), "1 2\n2\n", [*BASKETS, "12", "2"]),
+    "no header": (KEYED, "4,tea,jam\n5,ham\n", [*BASKETS, ["tea", "jam"], ["ham"]]),
+    "no header, and pairs": (KEYED, "4,tea\n5,ham\n", [*BASKETS, ["tea"], ["ham"]]),
+    "an id like a flag": ("no,a,b\n5,1,1\n6,1,0\n7,1,0\n", "no,a,b\n1,0,1\n", ["ab", *"aab"]),
+    "floats": (CODES, "order,item\n3,10.0\n4,\n", [["10", "20"], ["10", "30"], ["10"]]),
+}
+
+
+@pytest.mark.parametrize("name", SEQUELS)
+def test_a_later_load_or_file_is_read_like_the_first(save, tmp_path, name):
+    first, later, rows = SEQUELS[name]
+    paths = [save(first, "a.csv"), save(later, "b.csv")]
+    for path in paths:
+        tallytree.load(path, tmp_path / "store")
+    assert read(tmp_path / "store") == read(paths) == counted(rows)
+
+
+def test_spaces_in_a_later_load_are_not_guessed(save, tmp_path):
+    tallytree.load(save(as_csv(BASKETS), "a.txt"), store := tmp_path / "store")
+    with refused(InputError, match="comma or space"):
+        tallytree.load(save("green tea\nham\n", "b.txt"), store)
+
+
+def test_a_stores_id_column_does_not_swallow_items(save, tmp_path):
+    first, later = save(KEYED.partition("\n")[2], "a.csv"), save("tea,jam\nham\n", "b.csv")
+    options = {"layout": "baskets", "id": 1}
+    with refused(InputError, match="do not start with ids"):
+        read([first, later], **options)
+    for name in ("one", "other"):
+        tallytree.load(first, tmp_path / name, **options)
+    with refused(InputError, match="these may not"):
+        tallytree.load(later, tmp_path / "one")
+    tallytree.load(later, tmp_path / "one", layout="baskets")
+    tallytree.load(save("Item 1,Item 2\ntea,jam\nham,\n"), tmp_path / "other")
+    rows = [*BASKETS, ["tea", "jam"], ["ham"]]
+    assert read(tmp_path / "one") == read(tmp_path / "other") == counted(rows)
+
+
+def test_positions_must_mean_the_same_columns_in_every_file(save):
+    paths = [save(CODES, "a.csv"), save("item,order\n10,3\n", "b.csv")]
+    with refused(InputError, match="'order' is column 2 here.*by name"):
+        read(paths, id=1, item=2)
+
+
+def test_numbers_must_be_spelt_as_in_the_store(save, tmp_path):
+    frame = pd.DataFrame({"order": [3, 3], "item": [10, 40]})
+    tallytree.load(save(CODES), tmp_path / "texts")
+    with refused(InputError, match="such as 10, and the store has '10'"):
+        tallytree.load(frame, tmp_path / "texts")
+    tallytree.load(frame.astype(str), tmp_path / "texts")
+    tallytree.load(save("order,item\n9,10.0\n", "floats.csv"), tmp_path / "floats")
+    with refused(InputError, match="writes them as 10.0"):
+        tallytree.load(save(CODES), tmp_path / "floats")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("2", "2.0"),
+        ("-2.0", -2),
+        (2, Decimal("2.00")),
+        (date(2026, 3, 1), pd.Timestamp("2026-03-01")),
+        ("2026-03-01", "2026-03-01T00:00:00.000"),
+    ],
+)
+def test_an_id_is_shared_whatever_its_type(tmp_path, old, new):
+    tallytree.load(pd.DataFrame({"order": [old], "item": "tea"}), tmp_path)
+    with refused(InputError, match="--new-orders"):
+        tallytree.load(pd.DataFrame({"order": [new], "item": "jam"}), tmp_path)

@@ -12,7 +12,7 @@ from tallytree.options import NO_ITEM_SEP, Reading, flag_name
 from tallytree.sources.detect.columns import Columns
 from tallytree.sources.detect.rows import filled
 from tallytree.sources.detect.shape import Ambiguous, Choice, Row, Rows, Sample, Shape
-from tallytree.sources.text.flags import truth_of
+from tallytree.sources.text.flags import NULLS, truth_of
 from tallytree.sources.text.lists import split_lists
 from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.spelling import LISTED, without_point
@@ -62,6 +62,8 @@ def _spelt(options: Reading, given: Reading) -> str:
         if isinstance(new, bool):
             words.append(flag if new else f"--no-{flag[2:]}")
             continue
+        if name == "columns":
+            new = ",".join(new)
         for value in [part for part in new if part not in old] if isinstance(new, tuple) else [new]:
             text = {"\t": "tab", " ": "space", "\n": "newline"}.get(value, str(value))
             words += [flag, repr(text) if text == "," else shlex.quote(text)]
@@ -102,9 +104,10 @@ def transactions_of(sample: Sample, shape: Shape, reading: Reading) -> Rows:
         return list(filter(None, rows))
     orders: dict[Row, list[str]] = {}
     sold = ["1"] * len(rows) if shape.quantity is None else columns.cells(shape.quantity)
+    unstated = ("", *NULLS) if reading.quantity is None else ()
     keys = zip(*map(columns.cells, shape.ids), strict=True)
     for key, items, quantity in zip(keys, rows, sold, strict=True):
-        if any(key) and items and truth_of(quantity):
+        if any(key) and items and (truth_of(quantity) or quantity in unstated):
             orders.setdefault(key, []).extend(items)
     return list(orders.values())
 
@@ -113,5 +116,5 @@ def _items(cells: Row, shape: Shape, reading: Reading) -> Row:
     if shape.lists:
         return LISTED.labels(split_lists(Labels.of(cells))[0]).texts()
     if reading.item_sep not in (None, NO_ITEM_SEP):
-        return [part.strip() for cell in cells for part in cell.split(reading.item_sep)]
+        cells = [part.strip() for cell in cells for part in cell.split(reading.item_sep)]
     return list(map(without_point, cells)) if shape.pointed else cells

@@ -8,6 +8,7 @@ from tallytree.sources.detect import names
 from tallytree.sources.detect.columns import Columns
 from tallytree.sources.detect.rows import MANY, counts_up, filled
 from tallytree.sources.detect.shape import Ambiguous, Row, Shape
+from tallytree.sources.detect.totals import refuse_totals_column, refuse_totals_row
 from tallytree.sources.text.flags import is_flag, truth_of
 from tallytree.sources.text.problems import ILLEGIBLE, Problem
 
@@ -47,6 +48,10 @@ def attribute_shape(columns: Columns, layout: str) -> Shape:
             "false nor quantities",
             {"id": (*columns.reading.id, *map(columns.spelt, texts))},
         )
+    if layout == "onehot":
+        refuse_totals_row(columns)
+        if not columns.reading.columns:
+            refuse_totals_column(columns, items)
     return columns.shape(layout, left_out, items)
 
 

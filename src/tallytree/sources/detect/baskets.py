@@ -5,10 +5,10 @@ from __future__ import annotations
 from tallytree.options import NO_ITEM_SEP
 from tallytree.sources.detect import names
 from tallytree.sources.detect.cells import (
-    QUOTED_LIST,
     holds_lists,
     joined_id,
     padding_of,
+    refuse_cut_lists,
     refuse_padding,
     turned_float,
     unknown_separator,
@@ -20,6 +20,7 @@ from tallytree.sources.detect.header import (
     is_known,
     is_odd_one_out,
     numbered_from,
+    stem_of,
     title_rows,
 )
 from tallytree.sources.detect.lines import order_line_choices, with_whole_cells
@@ -33,7 +34,8 @@ from tallytree.sources.detect.rows import (
     without_padding,
 )
 from tallytree.sources.detect.shape import Ambiguous, Choice, Rows, Shape
-from tallytree.sources.detect.signs import are_baskets, leading_ids
+from tallytree.sources.detect.signs import are_baskets, are_few_and_padded, leading_ids
+from tallytree.sources.detect.totals import refuse_totals_row
 from tallytree.sources.text.flags import is_flag, is_number, truth_of
 from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.spelling import without_point
@@ -58,7 +60,10 @@ def overflowing(columns: Columns) -> int | None:
     """The last column, if it has a name such as `items` and some rows go on past it."""
     if columns.header is None:
         return None
-    own = without_padding(columns.names[: columns.own])
+    own = columns.names[: columns.own]
+    if not names.is_called(own[0], names.ORDER, names.OTHER_KEY) or names.called(own, names.BASKET):
+        own = [name * (not names.is_called(name, names.UNNAMED)) for name in own]
+    own = without_padding(own)
     if not own or max(map(len, map(without_padding, columns.body)), default=0) <= len(own):
         return None
     several = names.is_called(own[-1], names.BASKET) or (len(own) == 2 and not own[0])
@@ -73,6 +78,8 @@ def basket_shape(columns: Columns) -> Shape:
     items = columns.find([reading.item], "--item") + columns.find(
         reading.columns or (), "--columns"
     )
+    if not items and not columns.sample.declared:
+        refuse_cut_lists(columns.sample.rows if _is_guessed(columns) else columns.body, reading)
     if not items and (lists := list_columns(columns)):
         if len(lists) > 1:
             choices = ({"item": columns.spelt(at)} for at in lists)
@@ -140,9 +147,9 @@ def _header_ids(columns: Columns) -> list[int]:
         if not keyed and at not in given and columns.cells(at) != sizes:
             raise Ambiguous(
                 0,
-                f"column {columns.names[at]!r} may not hold items. Leave it out, or name the "
-                "columns that do with --columns",
+                f"column {columns.names[at]!r} may or may not hold items",
                 {"id": (*columns.reading.id, columns.spelt(at))},
+                {"layout": "baskets", "columns": tuple(map(columns.spelt, range(at, columns.own)))},
             )
     if start is None and columns.own > 1 and not columns.names[0]:  # a dataframe's index
         return [0]
@@ -159,18 +166,14 @@ def _refuse_split_cells(columns: Columns) -> None:
             f"each row has an id and its first item in one cell, joined by {name}. Put the "
             "separator there instead, and pass --layout baskets --id 1.",
         )
-    if most(any(QUOTED_LIST.fullmatch(",".join(row[at:])) for at in (1, 2)) for row in rows):
-        raise Problem(
-            0,
-            "these rows end in lists whose commas divide the cells too. Put quotes round each "
-            "list, or separate the columns with tabs.",
-        )
 
 
 def _refuse_title(columns: Columns, rows: Rows) -> None:
     """Baskets have no header to mark where they start."""
     sample, first = columns.sample, filled(columns.sample.rows[0])
     phrase = sample.spaced and len(first) > 1 or any(" " in cell for cell in first)
+    if first == ["0"] and usual_width(rows) == 1 and most("," in row[0] for row in rows[1:]):
+        raise Ambiguous(0, "this could be the name of the column, or a basket", *HEADER_OR_NOT)
     if all(map(is_number, first)) or len(rows) < 4:
         return
     if (
@@ -189,22 +192,24 @@ def _require_signs(columns: Columns, rows: Rows, ids: list[int]) -> None:
     reading = columns.reading
     own = columns.names[: columns.own]
     numbered = columns.header is not None and numbered_from(own) is not None
-    if numbered and names.is_called(filled(own)[-1].rstrip("0123456789"), names.ITEM):
+    if numbered and names.is_called(stem_of(filled(own)[-1]), names.ITEM):
         return
     named = columns.header is not None and not numbered and len(filled(own)) > 1
     tabular = named and overflowing(columns) is None and bool(usual_width(columns.body))
     leading = 0 if reading.columns else leading_ids(rows)
     free = [at for at in range(len(columns.body[0]) + leading) if at not in ids][:leading]
-    keyed: Choice = {"layout": "baskets", "id": (*reading.id, *(str(at + 1) for at in free))}
+    keyed: Choice = {"layout": "baskets", "id": (*reading.id, *map(columns.spelt, free))}
     header: Choice = {"header": True} if _is_guessed(columns) else {}
     choices = [keyed | header] * bool(leading) + [{"layout": "baskets"} | header]
-    if not tabular and are_baskets(rows, spaced=columns.sample.spaced):
+    padded = numbered and are_few_and_padded(rows)
+    if not tabular and (padded or are_baskets(rows, spaced=columns.sample.spaced)):
         if header and not ids:
             raise Ambiguous(0, "this row could be a header, or a basket", *HEADER_OR_NOT)
         if not leading:
             return
         if not usual_width(rows):
             raise Ambiguous(0, "each row could start with an id", *choices)
+    refuse_totals_row(columns)
     lines = [{"layout": "long"} | choice for choice in order_line_choices(columns)]
     listed = f" The columns are {names.listed(columns.names)}." * (columns.header is not None)
     raise UnclearLayout(

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 
-from tallytree.options import Reading
+from tallytree.options import NO_ITEM_SEP, Reading
 from tallytree.sources.detect.rows import cells_of, filled, most, usual_width
 from tallytree.sources.detect.shape import Ambiguous, Row, Rows
 from tallytree.sources.text.flags import NULLS
+from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.spelling import without_point
 
 LIST = re.compile(
-    r"""\[.*\]|\{.*\}|\(['"\d].*,.*\)|\(\)|c\(.*\)|(frozen)?set\((\{.*\})?\)""", re.DOTALL
+    r"""\[.*\]|\{.*\}|\(['"\d].*,.*\)|\(\)|(frozen)?set\((\{.*\})?\)"""
+    r"|(c|WrappedArray|ArraySeq)\(.*\)",
+    re.DOTALL,
 )
 QUOTED_LIST = re.compile(r"""(\[|\{|c?\()\s*['"].*['"]\s*[\]})]""", re.DOTALL)
 
@@ -44,6 +47,29 @@ def inner_separator(cells: Row, *, one_to_an_id: bool) -> str | None:
     return None
 
 
+def refuse_cut_lists(rows: Rows, reading: Reading) -> None:
+    """Most rows of several items have brackets across cells, or one cell opens a quoted list."""
+
+    def depth(cell: str) -> int:
+        if QUOTED_LIST.fullmatch(cell):  # whose texts may hold any bracket
+            return 0
+        return sum(map(cell.count, "([{")) - sum(map(cell.count, ")]}"))
+
+    several = [row for row in map(filled, rows) if len(row) > 1]
+    if reading.item_sep == NO_ITEM_SEP or not re.search(r"[(\[{]", "".join(map("".join, several))):
+        return
+    strays = [cell for row in several for cell in row if depth(cell) > 0]
+    if most(min(map(depth, row)) < 0 < max(map(depth, row)) for row in several) or any(
+        re.fullmatch(r"""[\w =:]*[\[{]+\s*['"][^,]*""", cell) for cell in strays
+    ):
+        raise Problem(
+            0,
+            f"the separator cuts the lists in these rows into labels such as {strays[0][:40]!r}. "
+            "Leave each list alone on its line, or in a quoted cell, with nothing before or after "
+            "it. If the brackets belong to the labels, pass --item-sep none.",
+        )
+
+
 def unknown_separator(cells: Row) -> str | None:
     """Punctuation in most cells, where each line is one cell."""
     marks = [set(re.findall(r"[^\w\s]+", cell)) for cell in cells]
@@ -53,6 +79,9 @@ def unknown_separator(cells: Row) -> str | None:
 
 def padding_of(rows: Rows, *, any_text: bool = False) -> str | None:
     """The text that fills short baskets up to one width, and that no item ever follows."""
+    ended = len(rows) > 1 and all(row[-1:] == ["-1"] for row in map(filled, rows))
+    if ended and all(map(str.isdigit, cells_of(rows) - {"-1"})):  # as SPMF ends an itemset
+        return "-1"
     if usual_width(rows) < 2:
         return None
     for mark in sorted({row[-1] for row in rows} - {""}):

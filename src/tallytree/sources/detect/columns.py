@@ -51,7 +51,7 @@ class Columns:
 
     def spelt(self, at: int) -> str:
         """What names this column in an option."""
-        name = self.names[at]
+        name = self.names[at] if at < len(self.names) else ""
         return name if name and names.matches(name, self.names) == [at] else str(at + 1)
 
     def shape(self, layout: str, ids: Iterable[int], items: Iterable[int]) -> Shape:

@@ -26,6 +26,7 @@ from tallytree.sources.text.flags import is_flag, is_number
 
 MOST_TITLE_ROWS = 50
 NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")
+LETTERED = re.compile(r"(\w+[ _]|\w+[a-z](?=[A-Z]))([A-Za-z])")
 
 
 class Top(NamedTuple):
@@ -45,12 +46,16 @@ def find_top(sample: Sample, reading: Reading) -> Top:
         body = below(rows, top)
         above = list(map(filled, rows[:top]))
         narrower = all(len(title) < len(filled(row)) for title in above)
+        if above and all(map(str.isdigit, cells_of([*above, row]))):  # numbers have no titles
+            continue
         if (
             (narrower or names.names_key_and_items(filled(row)))
             and is_known(row, body)
             and all(map(is_flag, cells_of(above) & cells_of(body)))
         ):
             return Top(top, True)
+    if sample.underlined:
+        return Top(0, True)
     titles = title_rows(sample)
     for top in dict.fromkeys([titles, 0]):
         if verdict := _judge(rows[top], below(rows, top), reading):
@@ -78,13 +83,26 @@ def title_rows(sample: Sample) -> int:
 
 def numbered_from(row: Row) -> int | None:
     """Where a header such as `id,Item 1,Item 2` starts to count, if it does."""
-    row = without_padding(row)
+    row = list(map(_with_number, without_padding(row)))
     if not row or not (last := NUMBERED.fullmatch(row[-1])):
         return None
     stem, number, start = last[1], int(last[2]), len(row) - 1
     while start and row[start - 1].casefold() == f"{stem}{number - 1}".casefold():
         start, number = start - 1, number - 1
+    if start and number == 1 and f"{row[start - 1]}." == stem and (start == 1 or row[start + 1 :]):
+        start -= 1  # pandas and R tell equal names apart as item, item.1, item.2
     return start if number <= 1 and start < len(row) - 1 else None
+
+
+def stem_of(name: str) -> str:
+    return _with_number(name).rstrip("0123456789")
+
+
+def _with_number(name: str) -> str:
+    """`Item B` is `Item 2`."""
+    if (lettered := LETTERED.fullmatch(name)) and names.is_called(lettered[1], names.ITEM):
+        return f"{lettered[1]}{ord(lettered[2].upper()) - ord('A') + 1}"
+    return name
 
 
 def has_row_names(row: Row, body: Rows) -> bool:
@@ -114,9 +132,15 @@ def is_known(row: Row, body: Rows) -> bool:
             return True
         if len(own) == 1 and names.is_called(own[0], names.ONLY_COLUMN):
             return True
+        if list(row) == ["0"] and usual_width(body) == 1 and most(map(_has_words, body)):
+            return True  # pandas' name for a column that has none
     if not row[0] and len(body) > 1 and counts_up([other[0] for other in body]):
         return True
     return _is_numbered(row, body) or _names_flags(row, body)
+
+
+def _has_words(row: Row) -> bool:
+    return any(map(str.isalpha, "".join(row)))
 
 
 def _is_numbered(row: Row, body: Rows) -> bool:
@@ -124,9 +148,10 @@ def _is_numbered(row: Row, body: Rows) -> bool:
     start = numbered_from(row)
     if start is None or len(row) < max(map(len, body)) - has_row_names(row, body):
         return False
-    stem = without_padding(row)[-1].rstrip("0123456789")
+    stem = stem_of(without_padding(row)[-1])
     labels = cells_of(other[start:] for other in body)
-    alike = [(match := NUMBERED.fullmatch(label)) and match[1] == stem for label in labels]
+    matches = (NUMBERED.fullmatch(_with_number(label)) for label in labels)
+    alike = [match and match[1] == stem for match in matches]
     if stem:
         return not any(alike)
     padded = usual_width(body) == len(row) and len({len(filled(other)) for other in body}) > 1
@@ -135,6 +160,11 @@ def _is_numbered(row: Row, body: Rows) -> bool:
 
 def _names_flags(row: Row, body: Rows) -> bool:
     if not most(map(is_flag, body[0])) or max(map(len, body)) > len(row) + 1:
+        return False
+    # Short rows that neither repeat a cell nor skip one are baskets of items such as 0 and 1.
+    like_baskets = all(len(set(filled(other))) == len(without_padding(other)) for other in body)
+    lone = len(body) == 1 and all(map(str.isdigit, row))
+    if like_baskets and (lone or min(map(len, body)) < len(without_padding(row))):
         return False
     columns = columns_of(body)[has_row_names(row, body) :]
     above = [
@@ -159,7 +189,7 @@ def _judge(row: Row, body: Rows, reading: Reading) -> bool | None:
         return None
     for name, column in pairs:
         coded = nearly_all(map(DIGITS.search, column)) and not DIGITS.search(name)
-        if name and (coded or holds_lists(column) and not holds_lists([name])):
+        if name and (not holds_lists([name]) if holds_lists(column) else coded):
             return True if name not in cells_of(body) else None
     if not most(name not in column for name, column in pairs):
         return False

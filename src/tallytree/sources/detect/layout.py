@@ -30,7 +30,7 @@ def settle(sample: Sample, reading: Reading) -> Shape:
     try:
         return _settle(sample, top, reading)
     except Problem as problem:
-        problem.offset = top.row
+        problem.offset = problem.offset or top.row
         raise
 
 

@@ -9,9 +9,11 @@ from tallytree.options import NO_ITEM_SEP
 from tallytree.sources.detect import names
 from tallytree.sources.detect.cells import holds_lists, inner_separator
 from tallytree.sources.detect.columns import Columns
+from tallytree.sources.detect.doubts import check_order_lines
 from tallytree.sources.detect.rows import DIGITS, filled
 from tallytree.sources.detect.shape import Ambiguous, Choice, Shape
-from tallytree.sources.text.problems import Problem
+from tallytree.sources.text.flags import NULLS, truth_of
+from tallytree.sources.text.problems import ILLEGIBLE, Problem
 
 ROUNDED = re.compile(r"\d([.,]\d+)?[Ee]\+(1[1-9]|[2-9]\d)")
 MOST_GUESSES = 2
@@ -28,7 +30,9 @@ def order_lines_shape(columns: Columns) -> Shape:
         raise Problem(0, "--id, --item and --quantity must name different columns.")
     others = _unused(columns, ids + item + quantity)
     if not quantity and not reading.no_quantity:
-        quantity = tuple(at for at in others if names.is_called(columns.names[at], names.QUANTITY))
+        quantity = tuple(
+            at for at in _called(columns, others, names.QUANTITY) if _counts(columns, at)
+        )
     others = [at for at in others if at not in quantity]
     if not ids:
         keys = _called(columns, others, names.ORDER)
@@ -60,8 +64,17 @@ def order_lines_shape(columns: Columns) -> Shape:
             "Export them again, as text.",
         )
     shape = columns.shape("long", ids, item)._replace(quantity=quantity[0] if quantity else None)
+    check_order_lines(columns, shape, [at for at in others if at not in item])
     keys_differ = len(set(zip(*map(columns.cells, ids), strict=True))) == len(columns.body)
     return with_whole_cells(columns, shape, one_to_an_id=keys_differ)
+
+
+def _counts(columns: Columns, at: int) -> bool:
+    """Not if it holds only words, as `units` may hold kg. A formula may have been a number."""
+    cells = set(filled(columns.cells(at))).difference(NULLS)
+    return not cells or any(
+        DIGITS.search(cell) or ILLEGIBLE in cell or truth_of(cell) is not None for cell in cells
+    )
 
 
 def with_whole_cells(columns: Columns, shape: Shape, *, one_to_an_id: bool) -> Shape:

@@ -9,6 +9,8 @@ from tallytree.sources.text.problems import Problem
 
 ORANGE_TYPES = set(b"d c s t discrete continuous string time basket text".split())
 ORANGE_ROLES = set(b"class meta ignore weight c m i w".split())
+MARKUP = re.compile(rb"(?is)\s*(<\?xml|<!doctype|\{\\rtf|<[a-z][^<>]*>.*</[a-z])")
+BOX = re.compile(r"\s*(\+[-=]+\+[-=+]*\s|┌─|shape: \(.*\s+┌)".encode())
 UTILITIES = re.compile(rb"\d+(?: \d+)* ?:[-\d.]+: ?[-\d.]+(?: [-\d.]+)*")
 
 
@@ -16,6 +18,14 @@ def refuse_foreign(data: bytes, reading: Reading) -> None:
     if data.startswith(b"```"):
         raise Problem(
             0, "this is the fence of a Markdown code block. Delete it, and the last line."
+        )
+    if MARKUP.match(data) and not reading.layout:
+        raise Problem(0, "this is XML, HTML or RTF, which is not read. Save its rows as CSV.")
+    if BOX.match(data):
+        raise Problem(
+            0,
+            "this is a table drawn for the screen, as by Spark's show(), which may cut rows and "
+            "cells short. Save the table itself as CSV or Parquet.",
         )
     if _is_orange(data):
         raise Problem(

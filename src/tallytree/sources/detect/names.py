@@ -22,6 +22,10 @@ ONLY_COLUMN = re.compile(f"{BASKET.pattern}|{ITEM.pattern}|transactions?")
 QUANTITY = re.compile(
     "(order|item|sales?|line)?(quantity|qty)(ordered|sold|purchased)?|units(sold)?"
 )
+COUNT = re.compile("freq|frequency|count|n")
+OWNER = re.compile(f"(store|shop|branch|outlet|till|register|terminal|customer)(name|{_KEY})?")
+TOTAL = re.compile("(grand)?totals?|all|sum")
+UNNAMED = re.compile(r"unnamed\d+")  # pandas, for a column under an empty cell
 MOST_LISTED = 30
 
 

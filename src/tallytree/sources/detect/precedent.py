@@ -10,8 +10,19 @@ from tallytree.options import Reading
 from tallytree.sources.detect import names
 from tallytree.sources.detect.advice import advised, transactions_of
 from tallytree.sources.detect.baskets import UnclearLayout
-from tallytree.sources.detect.cells import padding_of, refuse_padding
+from tallytree.sources.detect.cells import holds_lists, padding_of, refuse_cut_lists, refuse_padding
+from tallytree.sources.detect.columns import Columns
+from tallytree.sources.detect.header import find_top, numbered_from
 from tallytree.sources.detect.layout import settle
+from tallytree.sources.detect.rows import cells_of, usual_width
+from tallytree.sources.detect.sequels import (
+    CODED_IDS,
+    lack_ids,
+    refuse_moved_columns,
+    traits_of_ids,
+    traits_of_items,
+    with_numbers_alike,
+)
 from tallytree.sources.detect.shape import Ambiguous, Row, Rows, Sample, Shape
 from tallytree.sources.text.problems import Problem
 
@@ -28,6 +39,10 @@ class Precedent(NamedTuple):
     item: str | None = None
     quantity: str | None = None
     sep: str | None = None
+    left_out: Row = ()  # the ids of a layout other than order lines
+    leading: int = 0  # how many of those start each row of baskets
+    traits: Row = ()
+    stored: bool = False  # whether the earlier data is a store's, and so had options of its own
 
     @classmethod
     def of(cls, shape: Shape, given: Reading, sep: str | None = None) -> Precedent:
@@ -44,6 +59,9 @@ class Precedent(NamedTuple):
             spelt(shape.items[0]) if alone else None,
             None if shape.quantity is None else spelt(shape.quantity),
             sep,
+            list(map(spelt, shape.ids[: names.MOST_LISTED] if shape.layout != "long" else ())),
+            len(shape.ids) if _has_leading_ids(shape) else 0,
+            shape.traits,
         )
 
     def clash(self, later: Precedent, columns: Row) -> str | None:
@@ -100,9 +118,24 @@ def detect(
     def attempt(options: Reading) -> Detected:
         sample = sample_of(options)
         found = _follow(sample, options, precedent) if precedent else _alone(sample, options)
-        if found.shape.lists or found.reading.item_sep:
-            refuse_padding(padding_of(transactions_of(*found)), found.reading)
-        return found
+        if precedent and found.shape.header is not None:
+            refuse_moved_columns(found.reading, precedent.names, found.shape.names)
+        if found.shape.layout not in ("baskets", "long") or not sample.rows:
+            return found
+        if precedent:
+            shape = with_numbers_alike(found.shape, transactions_of(*found), precedent.traits)
+            found = found._replace(shape=shape)
+        rows, shape = transactions_of(*found), found.shape
+        if shape.lists or found.reading.item_sep:
+            refuse_padding(padding_of(rows), found.reading)
+        if shape.lists and shape.header is None:
+            _refuse_names(rows, found.reading)
+        if found.reading.item_sep and not shape.lists:
+            refuse_cut_lists(rows, found.reading)
+        traits = traits_of_items(rows)
+        if _has_leading_ids(shape):
+            traits |= traits_of_ids(Columns(sample, shape.header, found.reading).cells(0))
+        return found._replace(shape=shape._replace(traits=sorted(traits)))
 
     return _advising(attempt, reading)
 
@@ -113,11 +146,33 @@ def check_baskets(rows: Rows, reading: Reading) -> None:
     def attempt(options: Reading) -> Detected:
         found = Detected(Sample(rows), Shape("baskets", [], None), options)
         items = transactions_of(*found) if options.missing or options.item_sep else rows
+        _refuse_names(items, options)
         refuse_padding(padding_of(items), options)
         return found
 
     if any(map(any, rows)):
         _advising(attempt, reading)
+
+
+def _refuse_names(lists: Rows, reading: Reading) -> None:
+    """Lists are baskets, so a table that is written as lists would be mined with its ids."""
+    if (
+        reading.header is not False
+        and usual_width(lists[1:]) > 1
+        and names.names_key_and_items(lists[0])
+        and cells_of(lists[1:]).isdisjoint(lists[0])
+    ):
+        raise Problem(
+            0,
+            f"the first list seems to name columns ({names.listed(lists[0])}), and lists are read "
+            "as baskets. Make the rows a CSV file, JSON objects or a dataframe. If that list is a "
+            "basket, pass --no-header.",
+        )
+
+
+def _has_leading_ids(shape: Shape) -> bool:
+    leading = bool(shape.ids) and sorted(shape.ids) == list(range(len(shape.ids)))
+    return leading and shape.layout == "baskets" and not shape.items
 
 
 def _advising(attempt: Callable[[Reading], Detected], reading: Reading) -> Detected:
@@ -140,6 +195,8 @@ def _follow(sample: Sample, reading: Reading, precedent: Precedent) -> Detected:
     if precedent.layout == "baskets":
         if not reading.layout and (other := _other_layout(sample, reading, precedent)):
             return other
+        if precedent.leading:
+            filled = _with_leading_ids(sample, reading, filled, precedent)
         try:
             return _alone(sample, filled)
         except UnclearLayout:
@@ -153,13 +210,52 @@ def _follow(sample: Sample, reading: Reading, precedent: Precedent) -> Detected:
         )
         if precedent.names and not shared and reading.header is None and reading.item is None:
             raise Problem(0, "this lacks the header that the earlier data has.")
-        return found
+        return found._replace(shape=_without(precedent.left_out, found.shape, filled))
     except Problem as problem:
         if not reading.layout and (other := _other_layout(sample, reading, precedent)):
             return other
         if filled != reading and not isinstance(problem, Ambiguous):
             problem.message += " It was read as the earlier data was."
         raise
+
+
+def _with_leading_ids(
+    sample: Sample, given: Reading, filled: Reading, precedent: Precedent
+) -> Reading:
+    """Baskets start with ids as the earlier ones did, unless they look otherwise."""
+    rows, ids = sample.rows, tuple(str(at + 1) for at in range(precedent.leading))
+    if filled.item is not None or filled.columns or holds_lists([row[-1] for row in rows[1:]]):
+        return filled
+    if (top := find_top(sample, replace(given, header=filled.header))).is_header:
+        return replace(filled, id=given.id) if numbered_from(rows[top.row]) == 0 else filled
+    if given.id:  # which one run gives to all its files, so that only a plain clash counts
+        coded = [CODED_IDS] * (CODED_IDS in precedent.traits)
+        if not precedent.stored and coded and lack_ids(rows, 0, coded):
+            raise Problem(
+                0,
+                "these rows do not start with ids, as those of the other files do. Load the files "
+                "into a store one by one, each with its own options.",
+            )
+        return filled
+    if not lack_ids(rows, 0, precedent.traits):
+        return replace(filled, id=ids, layout="baskets")
+    if given.layout:
+        return replace(filled, id=())
+    raise Ambiguous(
+        0,
+        "the earlier baskets start with an id, and these may not",
+        {"layout": "baskets"},
+        {"layout": "baskets", "id": ids},
+    )
+
+
+def _without(left_out: Row, shape: Shape, reading: Reading) -> Shape:
+    """A column of ids may pass for one of flags, in a few rows."""
+    if shape.layout != "onehot" or reading.columns:
+        return shape
+    ids = tuple(at for at in shape.items if shape.names[at] in left_out)
+    items = tuple(at for at in shape.items if at not in ids)
+    return shape._replace(ids=shape.ids + ids, items=items) if items else shape
 
 
 def _other_layout(sample: Sample, reading: Reading, precedent: Precedent) -> Detected | None:

@@ -53,7 +53,10 @@ def choose_separator(data: bytes, comments: bytes, reading: Reading, usual: str)
             return " "
         if not marks and inner_separator(_whole_lines(data), one_to_an_id=False):
             return ","  # quoted baskets, whose spaces are within labels
-        if not marks and usual != " " and b'"' not in data:
+        beside = [] if marks else list(map(_has_space_beside_quotes, data.splitlines()))
+        if beside and beside[0]:
+            return " "
+        if not marks and usual != " " and (b'"' not in data or any(beside)):
             raise _unclear([usual, " "])
     if not marks:
         return usual
@@ -87,6 +90,11 @@ def _signs(data: bytes, reading: Reading) -> list[Callable[[str, Rows], object]]
         lambda mark, rows: mark == "\t",  # which is hardly ever part of a label
         lambda mark, rows: mark != "," or re.search(rb",[^ \d]|\D,\d", data),  # as in prose
     ]
+
+
+def _has_space_beside_quotes(line: bytes) -> bool:
+    plain, quoted = QUOTED.subn(b"q", line.strip())
+    return bool(quoted) and b" " in plain
 
 
 def _whole_lines(data: bytes) -> list[str]:

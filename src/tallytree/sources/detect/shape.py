@@ -22,6 +22,7 @@ class Sample(NamedTuple):
     spaced: bool = False  # whether spaces divide the cells
     apart: int = 0  # the rows above the first empty one, if that is the only one near the top
     constants: Mapping[str, str] = {}  # further columns, from the names of folders
+    underlined: bool = False  # whether a rule stood under the first row
 
 
 class Ambiguous(Problem):
@@ -44,6 +45,7 @@ class Shape(NamedTuple):
     lists: bool = False  # whether the one column of items holds lists
     pointed: bool = False  # whether 7.0 stands for 7
     constants: Mapping[int, str] = {}  # the columns that are not in the rows themselves
+    traits: Sequence[str] = ()  # of its ids and items, for later parts of the data to match
 
     @property
     def columns(self) -> tuple[int, ...]:

@@ -44,6 +44,17 @@ def are_baskets(rows: Rows, *, spaced: bool) -> bool:
     )
 
 
+def are_few_and_padded(rows: Rows) -> bool:
+    """Too few to show three lengths, they fill up from the left to two that lie well apart."""
+    rows = list(map(without_padding, rows))
+    lengths = list(map(len, rows))
+    return (
+        len(rows) < MANY
+        and max(lengths) - min(lengths) > 1
+        and all(len(set(filled(row))) == len(row) for row in rows)
+    )
+
+
 def _is_coded(column: Row) -> bool:
     return all(map(DIGITS.search, column))
 
@@ -94,7 +105,9 @@ def _starts_with_id(rows: Rows) -> bool:
     firsts, rests = [row[0] for row in rows], [filled(row[1:]) for row in rows]
     forms = set(map(form_of, firsts))
     if _is_coded(firsts) and len(forms) == 1 < len(set(firsts)):
-        if forms.isdisjoint(form_of(rest[0]) for rest in rests if rest) and most(rests):
+        # Among few rows, a cell that stands alone is rather an item than an id without any.
+        followed = all(rests) or most(rests) and (len(rows) >= MANY or counts_up(firsts))
+        if followed and forms.isdisjoint(form_of(rest[0]) for rest in rests if rest):
             return True
         if firsts == [str(len(rest)) for rest in rests] and len(rows) >= MANY:
             return True

@@ -12,6 +12,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.spans import Spans
+from tallytree.errors import InputError
 from tallytree.labels.index import clean_text
 from tallytree.labels.keys import Keys, is_absent
 from tallytree.sources.formats.pyitems import BasketCopier, number_keys
@@ -96,7 +97,12 @@ def _copied(values: Sequence[Any], keys: Keys | None, spell: Callable[[Any], str
     copier = BasketCopier(
         [list(values)], key_of, None, lambda *sizes: None, numbers_as_text=not keys
     )
-    spans, _ = copier.block(8 * len(values), len(values) + 1)
+    try:
+        spans, _ = copier.block(8 * len(values), len(values) + 1)
+    except InputError:
+        raise
+    except ValueError as error:  # half a character, or more digits than Python will print
+        raise Problem(0, f"a cell cannot be written as text ({error}).") from None
     if keys and copier.saw_int:
         keys.number_types.add(int)
     return spans
@@ -108,6 +114,10 @@ def python_column(values: Sequence[Any]) -> Column:
     listed = [kind for kind in kinds if issubclass(kind, COLLECTIONS)]
     if not listed:
         return Column(values)
+    if any(issubclass(kind, np.ndarray) for kind in listed) and any(
+        getattr(value, "ndim", 1) != 1 for value in values if isinstance(value, np.ndarray)
+    ):
+        raise Problem(0, "a cell holds an array that is no flat list of items. Flatten it.")
     present = None
     if len(listed) < len(kinds):
         present = np.array(

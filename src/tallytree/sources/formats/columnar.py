@@ -9,12 +9,15 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.sources.detect.precedent import Detected
-from tallytree.sources.detect.rows import cells_of
+from tallytree.sources.detect.rows import MANY, cells_of
 from tallytree.sources.detect.shape import Shape
+from tallytree.sources.detect.totals import TOTALS_ROW, ends_in_totals
 from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.layouts.grids import Grid, Layout, constants_of, layout_of
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.dialect import Dialect
+from tallytree.sources.text.endings import refuse_footer
+from tallytree.sources.text.head import last_rows
 from tallytree.sources.text.problems import Problem, first_fault
 from tallytree.sources.text.tokenizer import GridFiller
 
@@ -58,6 +61,14 @@ class GridParser(NamedTuple):
         if self.counts_bare:
             made.bare_rows += filler.bare
             made.trailing_bare_rows += filler.trailing_bare
+
+    def check_end(self, block: bytes) -> None:
+        if not self.groups:  # among order lines, a footer lacks an id or an item
+            refuse_footer(block, self.syntax)
+        if self.shape.layout == "onehot":
+            rows, start = last_rows(block, self.syntax, 2 * MANY)
+            if ends_in_totals(rows):
+                raise Problem(start, TOTALS_ROW)
 
     def _grids(self, filler: GridFiller, text: Array, rows: int) -> Iterator[Grid]:
         shape, constants = self.shape, constants_of(self.shape)

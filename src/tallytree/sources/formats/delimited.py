@@ -40,6 +40,8 @@ from tallytree.units import KIB
 
 USUAL_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 BYTES_PER_NAME = 40
+# As Markdown and database shells draw it under a header.
+RULE = re.compile(rb"(?<=[\r\n])(?=[^\r\n]*(?:---|===|-\|-|--\+))[-=+|:,; \t]++(?=[\r\n])")
 
 
 def open_delimited(
@@ -54,6 +56,10 @@ def open_delimited(
     stated, item_names = _take_preamble(head)
     stated = "," if sheet else stated
     data = head.peek()
+    rule = RULE.search(data, 0, 4 * KIB) if reading.header is not False else None
+    if rule:
+        data = data[: rule.start()] + b" " * len(rule[0]) + data[rule.end() :]
+    underlined = bool(rule and count_lines(data[: rule.start()]) == 1)
     comments = SPMF_COMMENTS if item_names else comments_in(data)
     if item_names:
         reading = replace(reading, layout=reading.layout or "baskets")
@@ -63,24 +69,26 @@ def open_delimited(
 
     def dialect_of(options: Reading) -> Dialect:
         sep = stated if sheet else options.sep or stated
-        if not sep and _are_lists(data):
-            return LINES._replace(comments=comments)
+        if not sep and (lines := _lines_of_lists(data)):
+            return lines._replace(comments=comments)
+        usual = USUAL_SEPARATORS.get(suffix, " ")
         if not sep and precedent and earlier:
             marks = set(marks_in(data, comments))
-            # Spaces alone may be within labels, in another file of the same source.
-            spaced = marks == {" "} and not spooler.first
-            if (marks <= {earlier, " "} and not spaced) or (precedent.given.sep in marks):
+            # Spaces alone may be within labels, or another load's own separator.
+            alike = not precedent.stored or earlier in (" ", usual, precedent.given.sep)
+            if marks == {" "} and (not alike or re.fullmatch(rb"[\d\s]+", data)):
+                usual = earlier
+            elif marks <= {earlier, " "} or precedent.given.sep in marks:
                 sep = earlier
-        usual = USUAL_SEPARATORS.get(suffix, " ")
         return Dialect(sep or choose_separator(data, comments, options, usual), comments=comments)
 
     def sample_of(options: Reading) -> Sample:
         dialect = dialect_of(options)
         rows, places = sampled(dialect)
-        return Sample(rows, False, dialect.sep == " ", _apart(data, places), constants)
+        return Sample(rows, False, dialect.sep == " ", _apart(data, places), constants, underlined)
 
     try:
-        refuse_foreign(data, reading)
+        refuse_foreign(head.peek(), reading)
         found = detect(sample_of, reading, precedent)
     except Problem as problem:
         if problem.offset:
@@ -97,7 +105,8 @@ def open_delimited(
         labelled = shape.items if shape.layout in ("onehot", "table") else ()
         if (fault := first_fault(header)) and any(ILLEGIBLE in shape.names[at] for at in labelled):
             raise head.refusal(Problem(place.start, fault.message))
-        head.take(place.stop + 1 + (data[place.stop : place.stop + 2] == b"\r\n"))
+        end = rule.end() if rule and data[place.stop : rule.end()].isspace() else place.stop
+        head.take(end + 1 + (data[end : end + 2] == b"\r\n"))
     cleaner = Cleaner.of(found.reading.missing, found.reading.item_sep, dialect.spelling)
     if item_names:
         names = Labels.of(map(clean_text, item_names.values()))
@@ -108,7 +117,7 @@ def open_delimited(
 
         return GridParser.of(found, dialect, header, cleaner, spooler)
     unseen = not (reading.sep or stated or marks_in(data, comments))
-    unexpected = bytes(set(b",;\t") - set(dialect.separators)) if unseen else b""
+    unexpected = bytes(set(b",;\t") - set(dialect.separators + data)) if unseen else b""
     skipped = tuple(at for at in shape.ids if at not in shape.constants)
     return BasketParser(
         dialect, cleaner._replace(pointed=shape.pointed), skipped, header, unexpected
@@ -133,6 +142,11 @@ def _take_preamble(head: Head) -> tuple[str | None, dict[str, str]]:
                 raise head.refusal(fault.message)
             names[named[1].strip().decode()] = named[2].decode()
     return " ", names
+
+
+def _lines_of_lists(data: bytes) -> Dialect | None:
+    both = (LINES, LINES._replace(wrapped=True)) if re.search(rb"[\])}]", data) else ()
+    return next((lines for lines in both if _are_lists(lines.simplified(data))), None)
 
 
 def _are_lists(data: bytes) -> bool:

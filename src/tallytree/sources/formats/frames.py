@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,16 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.errors import InputError
 from tallytree.labels.keys import is_absent
+from tallytree.options import Reading
 from tallytree.resources.budget import Budget
+from tallytree.sources.detect import names
+from tallytree.sources.detect.header import numbered_from
+from tallytree.sources.detect.totals import TOTALS_ROW
 from tallytree.sources.formats.cells import COLLECTIONS, Column, python_column
 from tallytree.sources.formats.tables import BYTES_PER_CELL, Table, true_in
 from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.layouts.regroup import group_by
+from tallytree.sources.text.problems import Problem
 
 
 def _row_slices(rows: int | None, cells: int, width: float) -> Iterator[slice]:
@@ -80,7 +86,13 @@ class SparseMatrix(Matrix):
 
 
 class PandasFrame(Table):
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, reading: Reading) -> None:
+        if levels := _levels_in_play(frame, reading):
+            frame = frame.copy(deep=False)
+            # First, as pandas shows them, unless the options count the columns.
+            first = frame.shape[1] * any(map(names.is_position, names.given_columns(reading)))
+            for place, (at, name) in enumerate(levels.items(), first):
+                frame.insert(place, name, frame.index.get_level_values(at))
         self.name, self._frame = "the DataFrame", frame
         self.rows, self.columns = len(frame), frame.columns.tolist()
 
@@ -93,6 +105,8 @@ class PandasFrame(Table):
     def true_cells(
         self, wanted: Sequence[int], cells: int, cleaner: Cleaner
     ) -> Iterator[tuple[Array, Array]]:
+        if self.rows:
+            self._refuse_totals()
         types = set(self._frame.dtypes.iloc[list(wanted)])
         if not cleaner.missing and all(
             isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in types
@@ -109,6 +123,13 @@ class PandasFrame(Table):
             return self._sparse_cells([self._frame.iloc[:, at].array for at in wanted], cells)
         return super().true_cells(wanted, cells, cleaner)
 
+    def _refuse_totals(self) -> None:
+        """As crosstab(margins=True) names them, in the index or else in the first column."""
+        key = self._frame.index[-1]
+        labels = key[0] if isinstance(key, tuple) else key, self._frame.iat[-1, 0]
+        if any(isinstance(label, str) and names.is_called(label, names.TOTAL) for label in labels):
+            raise Problem(0, TOTALS_ROW)
+
     def _sparse_cells(self, arrays: list[Any], cells: int) -> Iterator[tuple[Array, Array]]:
         stored = [(array.sp_index.to_int_index().indices, array.sp_values) for array in arrays]
         width = sum(len(rows) for rows, _ in stored) / (self.rows or 1)
@@ -123,11 +144,27 @@ class PandasFrame(Table):
             )
 
 
+def _levels_in_play(frame: Any, reading: Reading) -> dict[int, str]:
+    """The named levels of the index, if order lines may have their key or their item there."""
+    index, own = frame.index, list(map(str, frame.columns))
+    levels = {at: n for at, n in enumerate(index.names) if isinstance(n, str) and n not in own}
+    if not levels or frame.columns.nlevels > 1:
+        return {}
+    named = list(levels.values())
+    if reading.layout == "long" or any(names.matches(n, named) for n in names.given_names(reading)):
+        return levels
+    if reading.layout or reading.columns or numbered_from(own) is not None:
+        return {}
+    one_item = len(own) <= 1 or reading.item is not None or names.called(own + named, names.ITEM)
+    grouped = one_item and (index.nlevels > 1 or index.has_duplicates)
+    return levels if grouped or names.names_key_and_items(own + named) else {}
+
+
 def _cells_per_row(array: Any) -> float:
     if array.dtype.kind != "O":
         return 1
     spread = array[:: max(1, len(array) // 64)]
-    return 1 + sum(2 * len(cell) for cell in spread if isinstance(cell, COLLECTIONS)) / max(
+    return 1 + sum(2 * length_hint(cell) for cell in spread if isinstance(cell, COLLECTIONS)) / max(
         len(spread), 1
     )
 
@@ -146,6 +183,6 @@ def _column(array: Any) -> Column:
         return python_column(cells.tolist())
     try:
         codes, values = array.factorize(use_na_sentinel=False)
-    except TypeError:  # lists further down, or objects that have no hash
+    except (TypeError, ValueError):  # lists further down, or objects that have no hash
         return python_column(list(array))
     return Column(values.tolist(), codes)

@@ -62,24 +62,25 @@ def _read_frames(frames: Iterable[Any], reading: Reading, spooler: Spooler) -> N
     from tallytree.sources.formats.chained import chained
     from tallytree.sources.formats.tables import read_table
 
-    tables = (table for frame in frames for table in _tables(frame, spooler.budget))
+    options = spooler.earlier.fill(reading) if spooler.earlier else reading
+    tables = (table for frame in frames for table in _tables(frame, options, spooler.budget))
     with progress.stage("read"):
         for _, alike in groupby(tables, lambda table: list(table.columns)):
             read_table(chained(alike), reading, spooler)
 
 
-def _tables(source: Any, budget: Budget) -> Iterator[Table]:
+def _tables(source: Any, reading: Reading, budget: Budget) -> Iterator[Table]:
     from tallytree.sources.formats.frames import Matrix, PandasFrame, SparseMatrix
 
     if (library := _library(source)) == "scipy":
         yield SparseMatrix(source, budget)
     elif library == "pandas" and source.ndim == 2:
-        yield PandasFrame(source)
+        yield PandasFrame(source, reading)
     elif library == "numpy" and source.ndim == 2:
         yield Matrix(source if hasattr(source, "mask") else np.asarray(source))
     elif library == "polars" and hasattr(source, "collect_batches"):
         for frame in source.collect_batches():
-            yield from _tables(frame, budget)
+            yield from _tables(frame, reading, budget)
     elif library == "polars" and not hasattr(source, "__arrow_c_stream__"):
         raise InputError(f"This needs Polars {LEAST_POLARS} or later. Upgrade it.")
     elif not hasattr(source, "__arrow_c_stream__") or library == "pandas":

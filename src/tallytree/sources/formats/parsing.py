@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
@@ -22,6 +22,7 @@ from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.compression import GROWING, MOST_DECODER_BYTES, DecoderTooLarge
 from tallytree.sources.text.cutter import long_row, next_block, rest_of_line
 from tallytree.sources.text.dialect import Syntax
+from tallytree.sources.text.endings import without_end_marks
 from tallytree.sources.text.problems import Problem, count_lines, refusal
 from tallytree.sources.text.streams import Stream, name_of
 
@@ -41,6 +42,14 @@ class Parser(Protocol):
 
     def parse(self, block: bytes, made: ParsedChunks) -> None:
         """Raises a Problem, also where a cell that is used is not UTF-8."""
+
+
+@runtime_checkable
+class Footed(Protocol):
+    """A parser of rows that a footer could be taken for."""
+
+    def check_end(self, block: bytes) -> None:
+        """Raises a Problem if the last block of a text ends in one."""
 
 
 @dataclass
@@ -77,8 +86,12 @@ class ParsedRange(NamedTuple):
     problem: str | None = None
 
 
-def parse_block(block: bytes, text: Text, made: ParsedChunks) -> tuple[int, str | None]:
+def parse_block(block: bytes, text: Text, made: ParsedChunks, last: bool) -> tuple[int, str | None]:
     try:
+        if last:
+            block = without_end_marks(block)
+            if isinstance(text.parser, Footed):
+                text.parser.check_end(block)
         text.parser.parse(block, made)
     except Problem as problem:
         return count_lines(block[: problem.offset]), problem.message
@@ -110,7 +123,7 @@ def parse_range(
                 return ParsedRange(made, lines, end, complete=False)
             if not block:
                 break
-            more, problem = parse_block(block, text, made)
+            more, problem = parse_block(block, text, made, not stream.peek(1))
             lines += more
             if problem:
                 return ParsedRange(made, lines, stream.offset, problem=problem)
@@ -182,9 +195,9 @@ def _accept(parsed: ParsedRange, text: Text, spooler: Spooler) -> None:
     text.offset, text.line = parsed.end, text.line + parsed.lines
 
 
-def parse_one(block: bytes, end: int, text: Text, folder: Path) -> ParsedRange:
+def parse_one(block: bytes, end: int, last: bool, text: Text, folder: Path) -> ParsedRange:
     with ParsedChunks(folder) as made:
-        lines, problem = parse_block(block, text, made)
+        lines, problem = parse_block(block, text, made, last)
     return ParsedRange(made, lines, end, problem=problem)
 
 
@@ -197,7 +210,7 @@ def parse_stream(stream: Stream, text: Text, spooler: Spooler, stop: float = flo
         while stream.offset < stop and (block := next_block(stream, text.parser.syntax, size)):
             spooler.advance(stream.position() - position)
             position = stream.position()
-            yield block, stream.offset, text, spooler.folder
+            yield block, stream.offset, not stream.peek(1), text, spooler.folder
 
     stream.decoder_limit = decoder_allowance(stream, budget)
     with budget.reserve(stream.decoder_limit, f"decompressing {stream.name}"):
@@ -224,5 +237,6 @@ def _parse_long_row(stream: Stream, text: Text, spooler: Spooler) -> None:
     except Problem as problem:
         raise text.refusal(0, problem.message) from None
     with budget.reserve(working, f"line {text.line:,} of {stream.name}"):
-        _accept(parse_one(row, stream.offset, text, spooler.folder), text, spooler)
+        last = not stream.peek(1)
+        _accept(parse_one(row, stream.offset, last, text, spooler.folder), text, spooler)
         del row

@@ -9,6 +9,7 @@ import numpy as np
 from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.spooler import ParsedChunks
 from tallytree.sources.text.dialect import Dialect, Fields
+from tallytree.sources.text.endings import refuse_footer
 from tallytree.sources.text.problems import Problem, first_fault, require_text_in
 
 
@@ -44,6 +45,9 @@ class BasketParser(NamedTuple):
         if fault:
             require_text_in(cells.text, cells.starts + np.uint32(1), cells.ends)
         made.add(self.cleaner.baskets(cells, row_ends, keep_empty=False))
+
+    def check_end(self, block: bytes) -> None:
+        refuse_footer(block, self.dialect)
 
     def _unwanted(self, block: bytes, fields: Fields) -> np.ndarray | None:
         commented = any(byte in block for byte in self.dialect.comments)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import Codes, LabelIndex, as_labels, clean_text, distinct
 from tallytree.options import NO_ITEM_SEP
 from tallytree.sources.layouts.regroup import distinct_rows
-from tallytree.sources.text.flags import truth_of
+from tallytree.sources.text.flags import NULLS, truth_of
 from tallytree.sources.text.lists import split_lists
 from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.spelling import LISTED, PLAIN, Spelling, replaced, without_point
 
 Ends = NDArray[np.uint32]
 Offsets = NDArray[np.int64]
+BLANKS = LabelIndex(Labels.of(["", *NULLS]))
 
 
 class Items(NamedTuple):
@@ -106,14 +108,21 @@ class Cleaner(NamedTuple):
         empty = labels.offsets[1:] == labels.offsets[:-1]
         return empty if self.missing is None else empty | (self.missing.find(labels) >= 0)
 
-    def truths(self, cells: Spans) -> tuple[NDArray[np.int8], Codes]:
-        """For each different cell 1 if it is true, 0 if false, else -1; and which each cell is."""
+    def truths(self, cells: Spans, *, blank: bool = False) -> tuple[NDArray[np.int8], Codes]:
+        """For each different cell 1 if it is true, 0 if false, else -1; and which each cell is.
+
+        With `blank`, a cell that states nothing is true.
+        """
         raw, codes = distinct(cells)
         labels = self.spelling.labels(raw)
         found = np.array(
             [-1 if truth is None else truth for truth in map(truth_of, labels.texts())], np.int8
         )
-        found[self.absent(labels)] = 0
+        absent = self.absent(labels)
+        if blank:
+            found[(absent & (found < 0)) | (BLANKS.find(labels) >= 0)] = 1
+        else:
+            found[absent] = 0
         return found, codes
 
     def misfit(self, cells: Spans, wrong: NDArray[np.bool_], fault: str) -> Problem:
@@ -131,12 +140,8 @@ class Cleaner(NamedTuple):
         if self.lists:
             elements, offsets, faulty = split_lists(whole)
             if faulty >= 0:
-                raise Problem.in_cell(
-                    cells,
-                    faulty,
-                    "this is not a whole list of items: it is cut short, or holds other lists or "
-                    "objects. Pass --item-sep none if the cell is one label.",
-                )
+                (text,) = whole.section(faulty, faulty + 1).texts()
+                raise Problem.in_cell(cells, faulty, self._fault_in_list(text))
             further = None if self.item_sep in (",", " ") else self.item_sep  # the list's own
             items, parts, _ = self._replace(spelling=LISTED, lists=False, item_sep=further).split(
                 elements
@@ -149,6 +154,15 @@ class Cleaner(NamedTuple):
         offsets = np.searchsorted(marks, bounds) + np.arange(len(bounds))
         items = self._replace(spelling=PLAIN).items(Spans(whole.text, starts, ends))
         return Split(items, offsets, filled)
+
+    def _fault_in_list(self, text: str) -> str:
+        if re.match(r".\s*[\[{]", text):
+            return (
+                "this list holds other lists or objects, and items are texts or numbers. Write "
+                "one list of those for each basket, or one record for each order line."
+            )
+        whole = "" if self.spelling.literals else " Pass --item-sep none if the cell is one label."
+        return f"this is not a whole list of items: it is cut short, or holds other lists.{whole}"
 
     def baskets(self, cells: Spans, row_ends: Ends, *, keep_empty: bool) -> Chunk:
         items, offsets, _ = self.split(cells)

@@ -208,7 +208,7 @@ def layout_of(shape: Shape, reading: Reading, cleaner: Cleaner, spooler: Spooler
     cleaner = cleaner._replace(lists=shape.lists, pointed=shape.pointed)
     if shape.layout == "long":
         key = [shape.names[at] for at in shape.ids]
-        return Lines(OrderLines.into(spooler, cleaner, key, reading.blank_ids), len(shape.ids))
+        return Lines(OrderLines.into(spooler, cleaner, key, reading), len(shape.ids))
     if shape.layout == "onehot":
         return OneHot(cleaner, Labels.of(names))
     if shape.layout == "table":

@@ -17,9 +17,11 @@ from tallytree.labels.dictionary import digits_of, hash_spans
 from tallytree.labels.index import LabelIndex, as_labels, distinct
 from tallytree.labels.pairs import PairSpill, pack_pairs
 from tallytree.labels.records import pack_records
+from tallytree.options import Reading
 from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.layouts.cleaning import Cleaner, items_of
+from tallytree.sources.layouts.ids import plain_ids
 from tallytree.sources.layouts.regroup import group_by
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.flags import NULLS
@@ -36,20 +38,22 @@ class OrderLines(NamedTuple):
     cleaner: Cleaner
     key: Sequence[str]  # the names of the id columns
     blank_ids: str | None
+    guessed: bool  # whether a quantity was found by its name, and so drops only what it states
     buckets: int
     fraction: float
     keeps_ids: bool
 
     @classmethod
     def into(
-        cls, spooler: Spooler, cleaner: Cleaner, key: Sequence[str], blank_ids: str | None
+        cls, spooler: Spooler, cleaner: Cleaner, key: Sequence[str], reading: Reading
     ) -> OrderLines:
         if spooler.quota is not None and spooler.expected_bytes:
             spooler.fraction = min(1.0, spooler.quota / spooler.expected_bytes)
         return cls(
             cleaner,
             key,
-            blank_ids,
+            reading.blank_ids,
+            reading.quantity is None,
             spooler.order_lines(_group).buckets,
             spooler.fraction,
             spooler.keeps_ids,
@@ -64,7 +68,7 @@ class OrderLines(NamedTuple):
         offsets: NDArray[np.int64] | None = None,
     ) -> None:
         """Row r has the cells from offsets[r] up to offsets[r + 1], or else just cell r."""
-        key_parts = [self.cleaner.spelling.labels(column) for column in ids]
+        key_parts = [plain_ids(self.cleaner.spelling.labels(column)) for column in ids]
         empty = [np.diff(part.offsets) == 0 for part in key_parts]
         keys = _joined(key_parts)
         items, parts, _ = self.cleaner.split(cells)
@@ -84,10 +88,11 @@ class OrderLines(NamedTuple):
         leave_out("with no id", ~np.logical_and.reduce(empty))
         leave_out("with no item", filled)
         if quantities is not None:
-            sold = np.take(*self.cleaner.truths(quantities))
+            sold = np.take(*self.cleaner.truths(quantities, blank=self.guessed))
             if (wrong := keep & (sold < 0)).any():
                 raise self.cleaner.misfit(quantities, wrong, NO_QUANTITY)
-            leave_out("with no quantity above 0", sold > 0)
+            hint = ", which --no-quantity would count" * self.guessed
+            leave_out(f"with no quantity above 0{hint}", sold > 0)
         if self.blank_ids != "keep":
             blank = np.logical_or.reduce(
                 [*empty, *(NULL_IDS.find(part) >= 0 for part in key_parts)]

@@ -17,6 +17,11 @@ SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|
 UNCLOSED = 'a quote opens here and never closes. Close it, or write it as "" in a quoted cell.'
 # Takes the place of a separator of several bytes, after blanks that keep every offset.
 STAND_IN = b"\x1f"
+# What a program's source has round the lists on its lines: `name = [`, commas, and a last `]`.
+WRAPPING = re.compile(
+    rb"(?<![^\r\n])[ \t]*(?:(?:\w+ *= *)?\[(?= *[\[({\r\n])|\];?(?= *[\r\n]))"
+    rb"|(?<=[\])}])(?: *,? *\];?| *,)(?= *[\r\n])"
+)
 
 
 class Syntax(Protocol):
@@ -50,6 +55,7 @@ class Dialect(NamedTuple):
     sep: str
     quotes: bytes = b'"'
     comments: bytes = b""  # a line that starts with one of these is no row
+    wrapped: bool = False  # whether lines that are lists may have WRAPPING
 
     @property
     def separators(self) -> bytes:
@@ -68,7 +74,9 @@ class Dialect(NamedTuple):
         return f"{SEPARATOR_NAMES.get(self.sep, repr(self.sep))}-separated" if self.sep else ""
 
     def simplified(self, block: bytes) -> bytes:
-        """The block with one byte for each separator."""
+        """The block with one byte for each separator, and blanks for any wrapping."""
+        if self.wrapped:
+            return WRAPPING.sub(lambda found: b" " * len(found[0]), block)
         if len(sep := self.sep.encode()) <= 1:
             return block
         quoted = rb'((?:^|(?<=[\r\n])|(?<=%s)) *"(?:[^"]|"")*+"?)' % re.escape(sep)

@@ -15,6 +15,7 @@ from tallytree.blocks.spans import Spans
 from tallytree.errors import InputError
 from tallytree.sources.text.cutter import LINE_END, rest_of_line
 from tallytree.sources.text.dialect import Dialect
+from tallytree.sources.text.endings import without_end_marks
 from tallytree.sources.text.problems import Problem, count_lines, first_fault, legible, refusal
 from tallytree.sources.text.spelling import Spelling
 from tallytree.sources.text.streams import Stream
@@ -64,10 +65,11 @@ class Head:
             size *= 2
         ends = [match.end() for match in islice(LINE_END.finditer(data), SAMPLE_ROWS)]
         if ends and (len(data) == size or len(ends) == SAMPLE_ROWS):
-            return data[: ends[-1]]
+            return without_end_marks(data[: ends[-1]])
         if len(data) == size:  # which may be in the middle of a character
             data = data.rstrip(bytes(range(128, 256)))
-        return data + b"\n"
+            return data + b"\n"
+        return without_end_marks(data + b"\n")
 
 
 def first_baskets(
@@ -103,3 +105,13 @@ def sample_rows(data: bytes, dialect: Dialect) -> SampleRows:
             sample.rows.append(list(filter(None, row)) if dialect.sep == " " else row)
             sample.places.append(place)
     return sample
+
+
+def last_rows(block: bytes, dialect: Dialect, lines: int) -> tuple[list[list[str]], int]:
+    """Those in so many lines at the end, or fewer if they are long; and where the last starts."""
+    start = len(block)
+    for _ in range(lines + 1):
+        if start > 0 and len(block) - start < 4 * USUAL_BYTES:
+            start = block.rfind(b"\n" if b"\n" in block else b"\r", 0, start)
+    rows, places = sample_rows(block[start + 1 :], dialect)
+    return rows, start + 1 + (places[-1].start if places else 0)

@@ -1,5 +1,5 @@
 # mypy: disable-error-code="valid-type,index,no-untyped-call,call-arg"
-"""Lists written in one cell, as Python, NumPy, R, JSON, Postgres and DuckDB print them."""
+"""Lists written in one cell, as Python, NumPy, R, JSON, Postgres, DuckDB or Spark print them."""
 
 from typing import Any
 
@@ -45,6 +45,10 @@ def _opening(text: cython.p_const_uchar, length: int64_t) -> int64_t:
         return 11
     if length == 5 and not memcmp(text, b"set()", 5):
         return 4
+    if length >= 13 and not memcmp(text, b"WrappedArray(", 13):
+        return 13
+    if length >= 9 and not memcmp(text, b"ArraySeq(", 9):
+        return 9
     if length >= 2 and text[0] == 99 and text[1] == 40:
         return 2
     return length > 0 and (text[0] == 91 or text[0] == 123 or text[0] == 40)

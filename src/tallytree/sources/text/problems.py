@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 
 import numpy as np
 
@@ -49,11 +50,10 @@ def count_lines(block: bytes) -> int:
 def first_fault(block: bytes) -> Problem | None:
     """Where a block is not UTF-8 text."""
     if (nul := block.find(b"\0")) >= 0:
-        return Problem(
-            nul,
-            "this is binary data (a NUL byte), not text. If the file was saved as UTF-16 "
-            '("Unicode text"), pass --encoding utf-16.',
-        )
+        advice = "Unpack it if it is an archive, or else save it as CSV or Parquet."
+        if block.startswith((codecs.BOM_LE, codecs.BOM_BE)) or re.match(rb"[^\0]?\0(?!\0)", block):
+            advice = 'If the file was saved as UTF-16 ("Unicode text"), pass --encoding utf-16.'
+        return Problem(nul, f"this is binary data (a NUL byte), not text. {advice}")
     at = len(block) if block.isascii() else 0
     while at < len(block):
         piece = block[at : at + 64 * KIB]

@@ -1,0 +1,42 @@
+"""One spelling for an id, whichever type its column had when it was written."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
+from tallytree.sources.text.spelling import PLAIN
+
+MOST_ZEROS = 38  # as a decimal column may have
+MIDNIGHTS = b" 00:00:00", b"T00:00:00"
+
+
+def plain_ids(ids: Labels) -> Labels:
+    """2.0 and 2.00 become 2, and a time at midnight its date."""
+    text, raw = ids.text, ids.text.tobytes()
+    # A search for one byte is by far the quickest, and most ids have neither.
+    if not (b"." in raw and b".0" in raw or b":" in raw and b"00:00:00" in raw):
+        return ids
+    starts, ends = ids.offsets[:-1].astype(np.uint32), ids.offsets[1:].astype(np.uint32)
+
+    def ending_in(suffix: bytes) -> Array:
+        rows = np.flatnonzero(ends - starts > len(suffix))
+        for back, byte in enumerate(reversed(suffix), 1):
+            rows = rows[text[ends[rows] - back] == byte]
+        return rows
+
+    marks = np.zeros(len(text) + 1, np.uint32)
+    np.cumsum((text < ord("0")) | (text > ord("9")), dtype=np.uint32, out=marks[1:])
+    for zeros in range(1, MOST_ZEROS + 1):
+        if (suffix := b"." + b"0" * zeros) not in raw:
+            break
+        rows = ending_in(suffix)
+        first, point = starts[rows], ends[rows] - len(suffix)
+        whole = marks[point] - marks[first] == (text[first] == ord("-"))
+        seconds = text[np.maximum(point, first + 3) - 3] == ord(":")
+        ends[rows[whole | seconds]] -= len(suffix)
+    for suffix in MIDNIGHTS:
+        ends[ending_in(suffix)] -= len(suffix)
+    return PLAIN.labels(Spans(text, starts, ends))
