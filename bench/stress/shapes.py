@@ -158,10 +158,13 @@ SHAPES = {
     "generator": FromGenerator(makers.quest, 20_000_000, "0.01%", 128),
     "parquet": Mining(makers.shop, 2_000_000, 200, 128, (), containers.parquet),
     "large-pages": Mining(makers.shop, 10**6, 100, 128, (), containers.large_pages, 1),
-    "wide-footer": Mining(makers.shop, 2000, 5, 160, (), containers.wide_footer, 1),
+    "wide-footer": Mining(
+        makers.shop, 2000, 5, 160, ("--id", 1, "--item", 2), containers.wide_footer, 1
+    ),
     "row-heights": Mining(makers.shop, 25_000, 20, 96, (), containers.rows_with_heights),
     "growing-xz": Mining(makers.quest, 10**6, "0.1%", 64, (), containers.growing_xz, 1),
     "walk-in": Mining(makers.walk_in, 600_000, 500, 64, (), containers.one_busy_id),
+    "giant-first-row": Mining(makers.walk_in, 100_000, 50, 48),
     "dense-closed": Condensed(makers.dense_table, 250_000, "20%", 64, ("--kind", "closed")),
     "catalogue": Mining(makers.catalogue, 6_000_000, "1%", 48),
     "small-files": Mining(makers.shop, 200_000, 50, 56, (), containers.small_files),

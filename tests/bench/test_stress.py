@@ -22,6 +22,7 @@ SMALL = {
     "many-rules": {"size": 2},
     "many-workers": {"size": 30_000, "threshold": "0.2%"},
     "generator": {"size": 30_000, "threshold": "0.2%"},
+    "giant-first-row": {"size": 3000},
     "large-pages": {"size": 30_000, "threshold": 30},
     "wide-footer": {"size": 100, "threshold": 3},
     "row-heights": {"size": 1000},

@@ -8,10 +8,11 @@ from unittest import mock
 import pytest
 from command import call, start, succeed, wait_until
 from distributed import Client, LocalCluster
+from distributed.core import Status
 from mining import mined
 
 import tallytree
-from tallytree import InputError
+from tallytree import InputError, RunError
 from tallytree.resources import cluster
 
 pytestmark = pytest.mark.process
@@ -64,6 +65,20 @@ def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):
     )
     assert os.listdir(tmp_path) == ["out.txt"]
     client.wait_for_workers(2)
+
+
+def test_a_run_whose_workers_are_all_paused_ends_and_says_so(client, monkeypatch):
+    def set_status(dask_worker, name):
+        dask_worker.memory_manager.memory_pause_fraction = False
+        dask_worker.status = Status[name]
+
+    monkeypatch.setattr(cluster, "DESERTED_SECONDS", 1)
+    client.run(set_status, name="paused")
+    try:
+        with pytest.raises(RunError, match="paused all its workers"):
+            mined([["a", "b"]], 1, client=client)
+    finally:
+        client.run(set_status, name="running")
 
 
 def test_an_unfit_cluster_is_refused_at_the_start(client, tmp_path):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 from tallytree.sources.detect.shape import Row, Rows
 
+MOST_PADDED_CELLS = 100_000
 MANY = 8  # rows or columns: enough for a pattern to be no accident
 DIGITS = re.compile(r"\d+")
 
@@ -36,7 +37,9 @@ def without_padding(row: Row) -> Row:
 
 
 def columns_of(rows: Rows) -> list[Row]:
-    return list(zip_longest(*rows, fillvalue=""))
+    """Without those that only a giant row reaches, whose padding would pass a small budget."""
+    room = max(MOST_PADDED_CELLS, 2 * sum(map(len, rows)))
+    return list(islice(zip_longest(*rows, fillvalue=""), room // max(len(rows), 1)))
 
 
 def cells_of(rows: Iterable[Row]) -> set[str]:
