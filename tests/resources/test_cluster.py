@@ -46,7 +46,7 @@ def test_every_stage_runs_on_the_workers_and_may_run_twice(client, quest_file, t
     with mock.patch.object(client, "submit", twice):
         tallytree.load(quest_file, tmp_path / "store", client=client)
         assert mined(tmp_path / "store", 400, client=client) == mined(quest_file, 400)
-    assert tasks >= {"parse_range", "sort_chunk", "cut_and_shelve", "grow_partition"}
+    assert tasks >= {"parse_range", "sort_chunk", "cut_and_store", "grow_partition"}
 
 
 def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):
@@ -73,6 +73,7 @@ def test_a_run_whose_workers_are_all_paused_ends_and_says_so(client, monkeypatch
         dask_worker.status = Status[name]
 
     monkeypatch.setattr(cluster, "DESERTED_SECONDS", 1)
+    monkeypatch.setattr(cluster, "CONNECTING_SECONDS", 1)
     client.run(set_status, name="paused")
     try:
         with pytest.raises(RunError, match="paused all its workers"):

@@ -17,11 +17,11 @@ PIECE_CELLS = 112  # what the packer takes to list one piece of a cut
 
 
 class Packer:
-    """Takes the cuts of segments, and shelves them in bundles that each belong to one partition."""
+    """Takes the cuts of segments, and stores them in bundles that each belong to one partition."""
 
     def __init__(self, edges: Array, store: PartitionStore, block_bytes: int) -> None:
         self.waiting = 0
-        self._edges, self._shelf, self._block_bytes = edges, store, block_bytes
+        self._edges, self._store, self._block_bytes = edges, store, block_bytes
         self._pieces: list[Array] = []  # partition, start and stop in the space
         self._cells = np.zeros(edges[-1] - edges[0], np.int64)
         self._places = array("q")
@@ -44,9 +44,9 @@ class Packer:
             bundles.append((number, bundle))
             held += bundle.nbytes + 4 * KIB  # LMDB rounds up to whole pages
             if held >= self._block_bytes:
-                self._shelve(bundles)
+                self._store_bundles(bundles)
                 held = 0
-        self._shelve(bundles)
+        self._store_bundles(bundles)
         self._pieces, self.waiting = [], 0
 
     def result(self) -> tuple[Array, Array]:
@@ -65,10 +65,10 @@ class Packer:
             current, cells = number, cells + stop - start
         yield current, np.frombuffer(b"".join(parts), np.uint16)
 
-    def _shelve(self, bundles: list[tuple[int, Array]]) -> None:
+    def _store_bundles(self, bundles: list[tuple[int, Array]]) -> None:
         if bundles:
             check_stop()
-            places = self._shelf.put([[bundle] for _, bundle in bundles])
+            places = self._store.put([[bundle] for _, bundle in bundles])
             for (number, _), place in zip(bundles, places, strict=True):
                 self._places.extend((number, *place))
             bundles.clear()

@@ -67,7 +67,7 @@ def cut_partitions(
     cutting = merge_masks if suits_merging(wave) else walk_trees
     flags = wave if wave.pairs is None else wave._replace(pairs=(wave.pairs > 0).view(np.uint8))
     calls = [(cutting, part, flags, store, limits.workspace) for part in parts]
-    for part_cells, part_places in limits.map(cut_and_shelve, calls):
+    for part_cells, part_places in limits.map(cut_and_store, calls):
         cells += part_cells
         places.append(part_places)
         advance(work / len(calls))
@@ -94,7 +94,7 @@ def suits_merging(wave: Wave) -> bool:
     return bool((np.count_nonzero(wave.pairs, axis=1) * wave.wanted).max() <= MOST_PARTNERS)
 
 
-def cut_and_shelve(
+def cut_and_store(
     cut: Cutting, trees: Trees, wave: Wave, store: PartitionStore, size: int
 ) -> tuple[Array, Array]:
     packer = Packer(wave.edges, store, partition_block(size))

@@ -35,7 +35,7 @@ class Cut(NamedTuple):
 
 
 def add_up(limits: MiningLimits, task: Callable[..., Array], trees: Trees, argument: Any) -> Array:
-    """The sum of a survey over all parts of the trees."""
+    """The sum of a pass over all parts of the trees."""
     parts = trees.split(limits.workers) or [trees]
     results = limits.map(task, ((part, argument) for part in parts))
     total = next(results)

@@ -58,12 +58,10 @@ class Cluster:
                 version = "missing"
             return version, os.access(folder, os.R_OK | os.W_OK)
 
-        try:
+        with suppress(TimeoutError):  # also if they are paused, which may pass
             self._client.wait_for_workers(1, timeout=CONNECTING_SECONDS)
-        except TimeoutError:
-            raise InputError(
-                "The scheduler has no workers. Start some with `dask worker`."
-            ) from None
+        if not self._client.nthreads():
+            raise InputError("The scheduler has no workers. Start some with `dask worker`.")
         for worker, (version, sees) in self._client.run(probe, str(self._folder)).items():
             if version != __version__:
                 raise InputError(

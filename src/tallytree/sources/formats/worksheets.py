@@ -32,7 +32,6 @@ ESCAPE = re.compile("_x(000[1-9A-F]|00[1-9A-F][0-9A-F])_", re.IGNORECASE)
 MERGED_DOWN = re.compile(rb"mergeCell ref=[\"']([A-Z]+)(\d+):[A-Z]+(?!\2\D)(\d+)[\"']")
 UNSAVED = UNSAVED_FORMULA.decode(errors="surrogateescape")
 ERRORS = "error cells, such as #N/A, as empty"
-NO_MERGES = np.zeros((0, 3), np.int32)
 
 _local = cache(lambda name: name.rpartition(":")[2])
 _column = cache(lambda letters: column_index_from_string(letters) - 1)
