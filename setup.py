@@ -19,6 +19,8 @@ FLAGS = ["-O1" if CHECKED else "-O3", "-g1" if SANITIZER else "-g0", *SANITIZER]
 if platform.machine() == "x86_64":
     FLAGS.append("-march=x86-64-v2")  # popcnt and SSE4, on every processor since 2009
 MACROS = [("TALLYTREE_PREFETCH", "__builtin_prefetch")]
+# For kernels that call an inline function with several constant lengths.
+UNROLLING = [("CYTHON_INLINE", "inline __attribute__((always_inline))")] * (not CHECKED)
 
 kernels = [
     Extension(
@@ -26,10 +28,10 @@ kernels = [
         [str(path)],
         extra_compile_args=FLAGS,
         extra_link_args=SANITIZER,
-        define_macros=MACROS,
+        define_macros=MACROS + UNROLLING * ("# Constant lengths" in text),
     )
     for path in sorted(Path("src").rglob("*.py"))
-    if re.search(r"^import cython$", path.read_text(encoding="utf-8"), re.MULTILINE)
+    if re.search(r"^import cython$", text := path.read_text(encoding="utf-8"), re.MULTILINE)
 ]
 build = f"build/{BUILD}"
 setup(

@@ -6,7 +6,7 @@ from unittest import mock
 from hypothesis import strategies as st
 
 import tallytree
-from tallytree.ptree import partitions, planning
+from tallytree.ptree import counted_waves, partitions, planning
 from tallytree.ttree import growth, search
 
 KINDS = ("all", "closed", "maximal", "generators")
@@ -30,8 +30,13 @@ def mined(rows, min_count=None, **options):
 
 
 @contextmanager
-def forced(strategy="cost", sieve=None, merge=True, loaded_bytes=None, arena_bytes=None):
-    """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again."""
+def forced(
+    strategy="cost", sieve=None, merge=True, loaded_bytes=None, arena_bytes=None, counted=False
+):
+    """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again.
+
+    `counted` forces or forbids counting before the cut.
+    """
 
     def small_search(writer, space, longest):
         return real_search(writer, space[: arena_bytes and arena_bytes + 40 * longest], longest)
@@ -40,6 +45,7 @@ def forced(strategy="cost", sieve=None, merge=True, loaded_bytes=None, arena_byt
     below = {None: planning.SIEVE_BELOW, True: 2.0, False: -1.0}[sieve]
     with (
         mock.patch.object(search, "FORCED_STRATEGY", strategy),
+        mock.patch.object(counted_waves, "FORCED", counted),
         mock.patch.object(growth, "Search", small_search),
         mock.patch.object(growth, "partition_bytes", lambda own: loaded_bytes or real_limit(own)),
         mock.patch.object(partitions, "MOST_ITEMS", partitions.MOST_ITEMS * merge),

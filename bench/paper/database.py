@@ -51,7 +51,7 @@ class Database:
         pieces, seen = [], 0
         for chunk in self.spool.chunks:
             ranks = self.ranking.numbers(Labels.of_block(chunk.dictionary.read()))[0]
-            offsets, items = rank_rows(*chunk.body.read(), ranks)
+            offsets, items = rank_rows(*chunk.read(), ranks)
             inner = [end - seen for end in ends if seen < end < seen + chunk.rows]
             for start, stop in pairwise([0, *inner, chunk.rows]):
                 cut = offsets[start : stop + 1]

@@ -106,7 +106,7 @@ def test_errors_of_a_source_and_of_a_worker_reach_the_caller(folder, quest_file)
     with pytest.raises(KeyError, match="halfway"):
         tallytree.mine(source(), min_count=1, scratch="scratch")
     with (
-        mock.patch.object(growth, "grow_branches", side_effect=KeyError("worker")),
+        mock.patch.object(growth, "_grow_loaded", side_effect=KeyError("worker")),
         pytest.raises(KeyError, match="worker"),
     ):
         tallytree.mine(quest_file, min_count=50, scratch="scratch")

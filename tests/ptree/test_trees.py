@@ -18,8 +18,9 @@ from tallytree.ptree.nodes import PADDING, count_nodes
 from tallytree.ptree.partition_store import FilePartitions, LmdbPartitions
 from tallytree.ptree.partitions import Wave, cut_partitions
 from tallytree.ptree.sorting import write_tree
-from tallytree.ttree.growth import ForestSearch, Prefix, Task, grow_partition
+from tallytree.ttree.growth import ForestSearch, Task, grow_partition
 from tallytree.ttree.query import Query, Standing
+from tallytree.ttree.roots import LeadingItems, Prefix
 from tallytree.ttree.search import STRATEGIES
 
 WIDTH = 5
@@ -84,7 +85,7 @@ def stored_wave(forest, store, limits):
 
 def mine_alone(partition, forest, limits):
     query, prefix = Query(1), Prefix(NO_PATH, forest.label_ids, forest.supports)
-    task = Task(prefix, query, Standing(1), limits)
+    task = Task(LeadingItems(prefix), query, Standing(1), limits)
     return listed(grow_partition(partition, np.ones(1, bool), task)[1], query)
 
 

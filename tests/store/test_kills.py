@@ -13,7 +13,7 @@ import pytest
 from command import start, succeed, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
-from mining import KINDS, mined
+from mining import KINDS, forced, mined
 from oracle import baskets
 
 import tallytree
@@ -85,11 +85,15 @@ def interrupted_after(partitions):
 
 
 @given(
-    baskets().filter(bool), st.sampled_from(KINDS), st.none() | st.integers(1, 9), st.integers(1, 4)
+    baskets().filter(bool),
+    st.sampled_from(KINDS),
+    st.none() | st.integers(1, 9),
+    st.integers(1, 4),
+    st.booleans(),
 )
-def test_any_question_resumes(tmp_path, rows, kind, top, partitions):
+def test_any_question_resumes(tmp_path, rows, kind, top, partitions, counted):
     question = {"kind": kind, "top": top, "items_per_partition": 1}
-    with suppress(KeyboardInterrupt), interrupted_after(partitions):
+    with suppress(KeyboardInterrupt), interrupted_after(partitions), forced(counted=counted):
         mined(rows, 1, checkpoint=tmp_path / "kept", **question)
     assert mined(rows, 1, checkpoint=tmp_path / "kept", **question) == mined(rows, 1, **question)
 

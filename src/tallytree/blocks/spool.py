@@ -13,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.files import BlockFile, FileRef
+from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import RefList
 
 
-def narrowed(counts: NDArray[np.int64]) -> NDArray[np.integer]:
+def narrowed(counts: NDArray[np.integer]) -> NDArray[np.integer]:
     return counts.astype(np.min_scalar_type(counts.max(initial=0)))
 
 
@@ -36,7 +36,7 @@ class Chunk(NamedTuple):
     def save(self, file: BlockFile) -> SpooledChunk:
         return SpooledChunk(
             file.put([self.labels.offsets, self.labels.text, narrowed(self.counts)]),
-            file.put([self.lengths, self.codes]),
+            file.put([narrowed(self.lengths), self.codes]),
             len(self.lengths),
             len(self.codes),
         )
@@ -47,6 +47,11 @@ class SpooledChunk(NamedTuple):
     body: FileRef  # lengths, codes
     rows: int
     cells: int
+
+    def read(self) -> tuple[Array, Array]:
+        """The lengths and the codes."""
+        lengths, codes = self.body.read()
+        return lengths.astype(np.uint32), codes
 
 
 class ChunkList:

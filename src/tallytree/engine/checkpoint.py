@@ -146,6 +146,7 @@ class Journal(SearchObserver):
             if best is None
             else (np.flatnonzero(best).tolist(), best[best != 0].tolist()),
         }
+        self._pending[own] = False
         with open(self._path, "a") as journal:
             journal.write(json.dumps([digest(entry), entry]) + "\n")
 

@@ -12,6 +12,8 @@ cdef enum:
     ROW_HEAD = 2
     # In a bundle, a tree follows its leading item and its size, 32 bits each.
     TREE_HEAD = 4
+    # A key is a number above a mask of so many bits, of which bit 0 stands for all other items.
+    MASK_BITS = 52
 
 cdef struct Header:
     int64_t shared

@@ -13,15 +13,14 @@ import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
 from cython.cimports.tallytree.blocks.pointers import U8s, U16s, U32s, U64s
-from cython.cimports.tallytree.ptree.layout import LONG_HEADER, ROW_HEAD, TREE_HEAD
+from cython.cimports.tallytree.ptree.layout import LONG_HEADER, MASK_BITS, ROW_HEAD, TREE_HEAD
 from cython.cimports.tallytree.ptree.nodes import write_header
 
 from tallytree.errors import require_compiled
 
 require_compiled(cython.compiled, __name__)
 
-MASK_BITS = cython.declare(int64_t, 52)
-MOST_PARTNERS = MASK_BITS - 1  # bit 0 stands for all other items
+MOST_PARTNERS = MASK_BITS - 1
 MOST_ITEMS = 1 << (64 - MASK_BITS)
 BATCH = cython.declare(int64_t, 512)
 

@@ -50,19 +50,24 @@ def choose_cut(
     keeps_rarer_items: bool,
     pairs_suffice: bool,
     limits: MiningLimits,
+    *,
+    counting: bool = False,
 ) -> Cut:
-    """Count the pairs first where they fit, and promise to leave little to cut."""
+    """Count the pairs first where they fit, and promise to leave little to cut.
+
+    With `counting`, the pairs are wanted for counting triples too.
+    """
     width = forest.trees.width
     stored = sum(ref.size for ref in forest.trees.refs)
     if (
         forest.weight < 1 << 32
         and BYTES_PER_PAIR * width**2 <= min(limits.pair_matrix_bytes, 4 * stored + MIB)
-        and (pairs_suffice or expected_frequent_share(forest, min_count) < SIEVE_BELOW)
+        and (pairs_suffice or counting or expected_frequent_share(forest, min_count) < SIEVE_BELOW)
     ):
         pairs = add_up(limits, pair_supports, forest.trees, limits.workspace)
         everything = int(pairs.sum())
         pairs[pairs < min_count] = 0
-        if pairs_suffice or pairs.sum() <= SIEVE_BELOW * everything:
+        if pairs_suffice or counting or pairs.sum() <= SIEVE_BELOW * everything:
             if keeps_rarer_items:
                 pairs += pairs.T
             grows = (np.count_nonzero(pairs, axis=1) > 1) & (not pairs_suffice)

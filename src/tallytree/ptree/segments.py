@@ -97,7 +97,7 @@ def sort_chunk(
     chunk: SpooledChunk, ranking: Numbering, most_rows: int | None, size: int, folder: Path
 ) -> list[FileRef]:
     ranks, width = ranking.numbers(Labels.of_block(chunk.dictionary.read()))
-    lengths, codes = chunk.body.read()
+    lengths, codes = chunk.read()
     pieces = -(-building_bytes(chunk.rows, chunk.cells) // size)
     step = min(-(-chunk.rows // pieces), most_rows or chunk.rows) if chunk.cells else 1
     refs, done = [], 0

@@ -81,6 +81,27 @@ class TaskBytes(NamedTuple):
         return (rest - BLOCKS_IN_FLIGHT * partition_block(rest)) // 64 * 64, pairs
 
 
+class StreamBytes(NamedTuple):
+    """The workspaces of all workers together, while the rows stream past counters."""
+
+    window: int  # of each worker
+    block: int
+    triples: int  # that are frequent, and wait for the cut
+    counters: int
+    tables: int  # in which the rows of the cut merge
+    bundles: int  # that stay in memory, and do not go to LMDB
+
+    @classmethod
+    def of(cls, workspace: int, workers: int, fixed: int) -> StreamBytes:
+        """Each worker also takes `fixed` bytes."""
+        window = within(64 * KIB, workspace // 4, 8 * MIB)
+        room = workers * (workspace - window - fixed)
+        triples = room // 6
+        return cls(
+            window, partition_block(workspace), triples, room - triples, room * 2 // 5, room // 6
+        )
+
+
 def partition_block(workspace: int) -> int:
     """Where a bundle, a write transaction and a read of a partition end."""
     return min(256 * KIB, workspace // 32)

@@ -131,6 +131,10 @@ def workspace(size: int) -> NDArray[np.uint8]:
     return _thread.space
 
 
+def release_workspace() -> None:
+    _thread.space = ()
+
+
 @contextmanager
 def workspace_from(pool: list[Any]) -> Iterator[None]:
     """For a thread that must not keep its workspace when its task has ended."""

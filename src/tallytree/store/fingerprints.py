@@ -45,7 +45,7 @@ def sum_of_rows(chunk: SpooledChunk) -> int:
     labels = Spans.of(Labels.of_block(chunk.dictionary.read()))
     high, low = (hash_spans(labels, seed, 1 << 30).astype(np.uint64) for seed in (1, 2))
     hashes = (high << np.uint64(30) | low) * MIXER
-    lengths, codes = chunk.body.read()
+    lengths, codes = chunk.read()
     total = done = 0
     for start in range(0, chunk.rows, ROWS_AT_ONCE):
         ends = np.cumsum(lengths[start : start + ROWS_AT_ONCE], dtype=np.int64)

@@ -153,3 +153,85 @@ def grow_branches(
                 grow_rows,
             )
             pending[at], search.used = 0, used
+
+
+def grow_pair_branches(
+    search: Search,
+    label_ids: cython.const[uint32_t][::1],
+    table: Any,
+    first: int64_t,
+    trees: cython.const[uint16_t][::1],
+    offsets: cython.const[int64_t][::1],
+    pending: uint8_t[::1],
+) -> None:
+    """Like `grow_branches`, for the table's entries from `first` on, whose children are counted."""
+    first_item: int64_t = table.first
+    firsts: cython.const[int64_t][::1] = table.firsts
+    partners: cython.const[uint16_t][::1] = table.partners
+    supports: cython.const[uint32_t][::1] = table.supports
+    starts: cython.const[int64_t][::1] = table.starts
+    thirds: cython.const[uint16_t][::1] = table.thirds
+    counts: cython.const[uint32_t][::1] = table.counts
+    growing: uint8_t = FILLED_ARENA
+    node = cython.declare(Node)
+    rows = cython.declare(Rows)
+    cursor = cython.declare(Cursor)
+    cursor.span = 1
+    with cython.nogil:
+        cursor.path = cython.cast(U32s, search.take(4 * (label_ids.shape[0] + STRIDE)))
+        search.reserve(cython.address(node), label_ids.shape[0])
+        used, root_depth = search.used, search.depth
+        for item in range(firsts.shape[0] - 1):
+            start, stop = firsts[item], firsts[item + 1]
+            if max(start, first) >= min(stop, first + pending.shape[0]):
+                continue
+            search.enter(label_ids[first_item + item])
+            for entry in range(start + 1, stop):
+                if supports[entry] == supports[start]:
+                    search.extend(label_ids[partners[entry]])
+            depth = search.depth
+            for entry in range(max(start, first), min(stop, first + pending.shape[0])):
+                at = entry - first
+                if pending[at] and entry == start:
+                    search.report(supports[start])
+                if not pending[at] or not search.min_count <= supports[entry] < supports[start]:
+                    pending[at] = 0
+                    continue
+                cursor.at = cython.cast(U16s, cython.address(trees[offsets[at]]))
+                cursor.end = cursor.at + offsets[at + 1] - offsets[at]
+                rows.cells, rows.size = cython.cast(U32s, search.arena + used), 0
+                if cursor.at < cursor.end:
+                    room = min((search.capacity - used) * 3 // 16, 1 << 30)
+                    rows.size = decode_rows(cython.address(cursor), rows.cells, room)
+                if cursor.at < cursor.end:
+                    continue
+                pending[at] = growing
+                search.take(4 * rows.size + 16)
+                search.spend(4 * rows.size)
+                node.support = supports[entry]
+                node.width = node.leading_count = starts[entry + 1] - starts[entry]
+                for k in range(node.width):
+                    node.label_ids[k] = label_ids[partners[start + 1 + thirds[starts[entry] + k]]]
+                    node.counts[k] = counts[starts[entry] + k]
+                search.enter(label_ids[partners[entry]])
+                if search.absorb_perfect_extensions(cython.address(node)):
+                    drop_empty_rows(cython.address(rows))
+                    grow_rows(search, cython.address(node), cython.address(rows))
+                search.leave(depth)
+                pending[at], search.used = 0, used
+            search.leave(root_depth)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def drop_empty_rows(rows: cython.pointer[Rows]) -> cython.void:
+    """Those that decoding leaves between its groups. The others are counted."""
+    at, end, rows.size, rows.count = 0, rows.size, 0, 0
+    while at < end:
+        size: int64_t = ROW_HEAD + rows.cells[at]
+        if size > ROW_HEAD:
+            for k in range(size):
+                rows.cells[rows.size + k] = rows.cells[at + k]
+            rows.size, rows.count = rows.size + size, rows.count + 1
+        at += size

@@ -8,32 +8,40 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.pieces import runs_within
+from tallytree.ptree.bundle_keeping import TooLarge
+from tallytree.ptree.counted_waves import (
+    CountedWave,
+    cut_counted_wave,
+    may_count_first,
+    plan_counted_waves,
+)
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.nodes import PADDING
-from tallytree.ptree.partition_store import open_partition_store
+from tallytree.ptree.partition_store import PartitionStore, open_partition_store
 from tallytree.ptree.partitions import Partition, Wave, cut_partitions, load_trees
-from tallytree.ptree.passes import item_supports
 from tallytree.ptree.planning import (
     ITEM_BYTES,
-    add_up,
     choose_cut,
     partition_bytes,
     plan_waves,
     wave_of,
 )
+from tallytree.resources import progress
 from tallytree.resources.sizes import BYTES_PER_PAIR, partition_block
 from tallytree.resources.system import trim_heap
 from tallytree.resources.workers import workspace
 from tallytree.ttree.blocks import TTreeBlocks
-from tallytree.ttree.branches import FILLED_ARENA, grow_branches
+from tallytree.ttree.branches import FILLED_ARENA
 from tallytree.ttree.query import Query, Standing
+from tallytree.ttree.roots import LeadingItems, LeadingPairs, Prefix, Roots
 from tallytree.ttree.search import ArenaFull, Search
 from tallytree.ttree.writer import TTreeWriter
 
@@ -55,17 +63,11 @@ class SearchObserver:
         pass
 
 
-class Prefix(NamedTuple):
-    """The itemset that all of a forest's transactions hold, and the items that can follow it."""
-
-    path: Array  # as Search.path gives it
-    label_ids: Array
-    supports: Array
-
-
 class CutWave(NamedTuple):
-    edges: Array
-    partition: Callable[[int], Partition]
+    edges: Array  # of the partitions' leading items
+    partition: Callable[
+        [int], tuple[Partition, Array, Roots]
+    ]  # with the flags of its pending roots
     limits: MiningLimits  # that are left beside it
 
 
@@ -84,6 +86,7 @@ class ForestSearch:
         self.query, self._limits, self._observer = query, limits, observer or SearchObserver()
         self._before = before or Standing(query.min_count)
         self.found, self._forest, path = _absorb_at_root(forest, path, query, self._before, limits)
+        self._postponed: list[CountedWave] = []
         self.prefix = Prefix(path, self._forest.label_ids, self._forest.supports)
 
     def run(self) -> TTreeBlocks:
@@ -95,48 +98,101 @@ class ForestSearch:
     def _standing(self) -> Standing:
         return self.found.standing(self.query, self._before)
 
-    def plan_waves(self) -> Iterator[Wave]:
+    def plan_waves(self) -> Iterator[Wave | CountedWave]:
         forest, query, limits = self._forest, self.query, self._limits
         if not forest.leading_count:
             return
-        room = (query.max_len or forest.trees.width + len(self.prefix.path) + 3) - np.count_nonzero(
-            self.prefix.path % 2 == 0
+        required = np.count_nonzero(self.prefix.path % 2 == 0)
+        room = (query.max_len or forest.trees.width + len(self.prefix.path) + 3) - required
+        pairs_suffice = not query.keeps_rarer_items and bool(room <= 2)
+        counting = not (query.keeps_rarer_items or pairs_suffice) and may_count_first(
+            forest, limits
         )
-        pairs_suffice = not query.keeps_rarer_items and room <= 2
-        self._cut = cut = choose_cut(
-            forest, self._before.min_count, query.keeps_rarer_items, bool(pairs_suffice), limits
-        )
+        with progress.timed("pairs"):
+            cut = choose_cut(
+                forest,
+                self._before.min_count,
+                query.keeps_rarer_items,
+                pairs_suffice,
+                limits,
+                counting=counting,
+            )
         if cut.pairs is not None:
             left = limits.pair_matrix_bytes - BYTES_PER_PAIR * cut.pairs.size // limits.workers
-            self._limits = limits._replace(pair_matrix_bytes=left)
+            self._limits = limits = limits._replace(pair_matrix_bytes=left)
         self._pending = pending = self._observer.resume(forest, self.found)
         self._work = (cut.sizes + ITEM_BYTES) * pending / max((cut.sizes + ITEM_BYTES) @ pending, 1)
-        for edges in plan_waves(cut, pending, self._limits):
+        if counting and cut.pairs is not None:
+            pending &= forest.supports[: forest.leading_count] >= self._before.min_count
+            for wave in plan_counted_waves(
+                forest, cut.pairs, pending, self._before.min_count, limits
+            ):
+                yield wave
+                while self._postponed:
+                    yield self._postponed.pop()
+        for edges in plan_waves(cut, pending, limits) if pending.any() else ():
             pending &= forest.supports[: forest.leading_count] >= self._standing().min_count
             yield wave_of(cut, edges, pending, forest.trees.width)
         self._standing()
 
     @contextmanager
-    def cut_partitions(self, wave: Wave) -> Iterator[CutWave]:
-        limits, cutting = (
-            self._limits,
-            CUTTING_SHARE * self._work[wave.edges[0] : wave.edges[-1]].sum(),
-        )
-        with open_partition_store(limits) as store:
-            partition = cut_partitions(
-                self._forest.trees, wave, store, limits, self._observer.advance, cutting
-            )
+    def cut_partitions(self, wave: Wave | CountedWave) -> Iterator[CutWave]:
+        with open_partition_store(self._limits) as store:
+            with progress.timed("cut"):
+                cut = (
+                    self._cut_items(wave, store)
+                    if isinstance(wave, Wave)
+                    else self._cut_pairs(wave, store)
+                )
             trim_heap()  # or the gaps that each wave leaves in the heap would add up
-            yield CutWave(wave.edges, partition, limits.beside(store.size()))
+            yield cut._replace(limits=cut.limits.beside(store.size()))
+
+    def _cut_items(self, wave: Wave, store: PartitionStore) -> CutWave:
+        edges, limits, roots = wave.edges, self._limits, LeadingItems(self.prefix)
+        cutting = CUTTING_SHARE * self._work[edges[0] : edges[-1]].sum()
+        partition = cut_partitions(
+            self._forest.trees, wave, store, limits, self._observer.advance, cutting
+        )
+        return CutWave(
+            edges,
+            lambda at: (partition(at), self._pending[edges[at] : edges[at + 1]].copy(), roots),
+            limits,
+        )
+
+    def _cut_pairs(self, wave: CountedWave, store: PartitionStore) -> CutWave:
+        """A wave that proves too large is halved, and a single item is left to the usual cut."""
+        limits, items = self._limits, wave.table.items
+        try:
+            cut = cut_counted_wave(wave, store, limits)
+        except TooLarge:
+            halves = pairwise([0, len(items) // 2, len(items)] if len(items) > 1 else [])
+            self._postponed += [wave._replace(table=wave.table.section(*half)) for half in halves]
+            return CutWave(np.array([items.start]), _no_partition, limits)
+        self._observer.advance(CUTTING_SHARE * self._work[items.start : items.stop].sum())
+
+        def partition(at: int) -> tuple[Partition, Array, Roots]:
+            pending = np.ones(len(cut.cells[at]), bool)
+            return cut.partition(at), pending, LeadingPairs(self.prefix, cut.tables[at])
+
+        edges = np.array([items.start, *(table.items.stop for table in cut.tables)])
+        workspace = (limits.workspace - cut.nbytes // limits.workers) // 64 * 64
+        return CutWave(edges, partition, limits._replace(workspace=workspace))
 
     def grow_ttrees(self, wave: CutWave) -> None:
-        for items, found in self._grown(*wave):
-            self._observer.finished(items, found)
-            self._observer.advance((1 - CUTTING_SHARE) * self._work[items.start : items.stop].sum())
-            self.found.add(found)
+        with progress.timed("grow"):
+            for items, found in self._grown(*wave) if len(wave.edges) > 1 else ():
+                self._observer.finished(items, found)
+                self._observer.advance(
+                    (1 - CUTTING_SHARE) * self._work[items.start : items.stop].sum()
+                )
+                self._pending[items.start : items.stop] = False
+                self.found.add(found)
 
     def _grown(
-        self, edges: Array, partition: Callable[[int], Partition], limits: MiningLimits
+        self,
+        edges: Array,
+        partition: Callable[[int], tuple[Partition, Array, Roots]],
+        limits: MiningLimits,
     ) -> Iterator[tuple[range, TTreeBlocks]]:
         shares = np.add.reduceat(self._work[: edges[-1]], edges[:-1])
         # The largest first, so that none is left for last; but the best results lie with the first.
@@ -150,12 +206,9 @@ class ForestSearch:
 
         def calls(numbers: Array, own: MiningLimits) -> Iterator[tuple[Partition, Array, Task]]:
             for number in numbers.tolist():
-                if (pending := self._pending[edges[number] : edges[number + 1]]).any():
-                    yield (
-                        partition(number),
-                        pending.copy(),
-                        Task(self.prefix, self.query, self._standing(), own),
-                    )
+                if self._pending[edges[number] : edges[number + 1]].any():
+                    trees, pending, roots = partition(number)
+                    yield trees, pending, Task(roots, self.query, self._standing(), own)
 
         light = []
         for number in order[dominant[order]]:
@@ -166,6 +219,10 @@ class ForestSearch:
                     light.append(number)
         numbers = np.concatenate([np.array(light, np.int64), order[~dominant[order]]])
         yield from limits.map(grow_partition, calls(numbers, limits.inside_task()))
+
+
+def _no_partition(number: int) -> NoReturn:
+    raise IndexError(number)
 
 
 def _absorb_at_root(
@@ -191,7 +248,7 @@ def _absorb_at_root(
 class Task(NamedTuple):
     """All that mining a partition needs, beside the partition."""
 
-    prefix: Prefix
+    roots: Roots
     query: Query
     standing: Standing
     limits: MiningLimits
@@ -211,12 +268,12 @@ def grow_partition(partition: Partition, pending: Array, task: Task) -> tuple[ra
             )
     for at in np.flatnonzero(flags).tolist():
         found.add(_grow_heavy(partition.section(at, at + 1), task.after(found)))
-    return range(partition.first, partition.first + len(flags)), found
+    return task.roots.items(partition), found
 
 
 def _grow_loaded(partition: Partition, flags: Array, task: Task) -> TTreeBlocks:
     """Load the trees and mine them in memory. The items that do not fit keep their flags."""
-    prefix, space = task.prefix, workspace(task.limits.workspace)
+    prefix, space = task.roots.prefix, workspace(task.limits.workspace)
     loaded = -(-2 * (int(partition.cells.sum()) + PADDING) // 64) * 64
     trees = space[:loaded].view(np.uint16)
     offsets = load_trees(partition, trees)
@@ -232,9 +289,7 @@ def _grow_loaded(partition: Partition, flags: Array, task: Task) -> TTreeBlocks:
             search = Search(writer, space[loaded:], longest)
             search.start_at(prefix.path)
             try:
-                grow_branches(
-                    search, prefix.label_ids, prefix.supports, partition, trees, offsets, left
-                )
+                task.roots.grow(search, partition, trees, offsets, left)
             except ArenaFull:  # its results are mixed with those before it, so they all go
                 full = int(np.flatnonzero(left == FILLED_ARENA)[0])
                 flags[full] = 1
@@ -247,14 +302,14 @@ def _grow_loaded(partition: Partition, flags: Array, task: Task) -> TTreeBlocks:
 
 
 def _grow_heavy(partition: Partition, task: Task) -> TTreeBlocks:
-    """Treat the trees of one leading item as a forest of their own."""
-    prefix, query, standing, limits = task
-    item = partition.first
-    if prefix.supports[item] < standing.min_count:
+    """Treat the trees of one root as a forest of their own."""
+    roots, query, standing, limits = task
+    root = partition.first
+    if roots.support(root) < standing.min_count:
         return TTreeBlocks()
     size = 2 * int(partition.cells[0])
     with ExitStack() as files:
-        trees = Trees(partition.refs, len(prefix.label_ids), item)
+        trees = Trees(partition.refs, roots.width(root), root)
         if size < limits.wave_bytes // 2 and not limits.shared:  # small bundles are slow to reread
             trees = files.enter_context(
                 trees.gathered(limits.folder, partition_block(limits.workspace))
@@ -262,15 +317,7 @@ def _grow_heavy(partition: Partition, task: Task) -> TTreeBlocks:
             limits = limits.beside(size)
         partition.release_memory()  # or each level of partitioning would add its own
         trim_heap()
-        if partition.pairs is None:
-            supports = add_up(limits, item_supports, trees, limits.workspace)
-        else:
-            supports = partition.pairs[0].astype(np.int64)
-        supports = np.where(np.arange(len(supports)) == item, 0, supports)
-        forest = Forest(trees, prefix.label_ids, supports, item, int(prefix.supports[item]))
-        if query.keeps_rarer_items:
-            forest = forest.keep(np.delete(np.arange(len(supports)), item))
-        path = np.append(prefix.path, 2 * prefix.label_ids[item])
+        forest, path = roots.below(partition, trees, query, limits)
         found = ForestSearch(forest, path, query, limits, None, standing).run()
     trim_heap()
     return found

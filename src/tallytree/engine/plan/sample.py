@@ -30,6 +30,7 @@ SAMPLE_SHARE = 64
 LEAST_TELLING_COUNT = 8
 GOOD_COUNT = 32
 DEVIATIONS = 2
+MINING_STAGES = ("mine", "pairs", "triples", "cut", "grow")
 TRUSTED_FACTOR, USEFUL_FACTOR = 3, 10
 
 
@@ -148,7 +149,10 @@ class Sample:
         except LimitError:
             return None
         after = progress.current().totals()
-        sorting, mining = (after.get(stage, 0) - before.get(stage, 0) for stage in ("sort", "mine"))
+        sorting, mining = (
+            sum(after.get(stage, 0) - before.get(stage, 0) for stage in stages)
+            for stages in (["sort"], MINING_STAGES)
+        )
         scale = (time.process_time() - start) / max(sorting + mining, 1e-9)
         return Trial(found, found.nodes, sorting * scale, mining * scale)
 

@@ -33,7 +33,7 @@ class BasketParser(NamedTuple):
                     f"the first lines have no separator, and this one has {chr(byte)!r}. "
                     "Name the separator with --sep.",
                 )
-        if self.dialect.comments and (at := block.find(b"@ITEM=")) >= 0:
+        if self.dialect.comments and b"@" in block and (at := block.find(b"@ITEM=")) >= 0:
             raise Problem(at, "@ITEM lines must come before the first transaction.")
         fault = first_fault(block)
         if fault and not (self.skipped or self.dialect.comments):

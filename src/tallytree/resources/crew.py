@@ -1,0 +1,28 @@
+"""Threads that work in step on memory that they share."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from tallytree.resources.workers import THREADS
+
+
+def in_step(task: Callable[[int, threading.Barrier], None], members: int) -> None:
+    """Run task(number, barrier) on so many threads at once. One that fails releases the others."""
+    barrier = threading.Barrier(members)
+
+    def member(number: int) -> None:
+        try:
+            with suppress(threading.BrokenBarrierError):
+                task(number, barrier)
+        except BaseException:
+            barrier.abort()
+            raise
+
+    if members == 1 and threading.current_thread() is not threading.main_thread():
+        member(0)
+    else:
+        deque(THREADS.map(member, ((n,) for n in range(members)), members, ordered=False), 0)

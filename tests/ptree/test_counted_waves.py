@@ -1,0 +1,101 @@
+"""Counting before the cut, forced on small data and through each of its ways to run short."""
+
+import random
+from contextlib import ExitStack
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from mining import forced, mined, partition_options
+from oracle import baskets, brute_force
+
+import tallytree
+from tallytree.ptree import bundle_keeping, pair_cutting
+from tallytree.resources.sizes import StreamBytes
+
+SHORT = {
+    "nothing": {},
+    "counters": {"counters": 700},
+    "triples": {"triples": 700},
+    "tables": {"tables": 0},
+    "bundles": {"bundles": 0, "block": 64},
+    "window": {"window": 1024},
+}
+
+
+def short_of(names, thirds=pair_cutting.MOST_THIRDS, disk=None, **more):
+    real, start = StreamBytes.of, bundle_keeping.BundleKeeper.__init__
+    sizes = {key: size for name in names for key, size in SHORT[name].items()}
+    stack = ExitStack()
+    for patch in (
+        forced(counted=True, **more),
+        mock.patch.object(StreamBytes, "of", lambda *given: real(*given)._replace(**sizes)),
+        mock.patch.object(pair_cutting, "MOST_THIRDS", thirds),
+        mock.patch.object(
+            bundle_keeping.BundleKeeper,
+            "__init__",
+            lambda self, *given: start(self, *given[:-1], given[-1] if disk is None else disk),
+        ),
+    ):
+        stack.enter_context(patch)
+    return stack
+
+
+@settings(max_examples=250)
+@given(
+    baskets("abcdefghij"),
+    st.integers(1, 3),
+    st.sampled_from(["all", "generators"]),
+    st.sets(st.sampled_from(list(SHORT))),
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "thirds": st.just(2),
+            "disk": st.sampled_from([0, 150]),
+            "loaded_bytes": st.sampled_from([1, 40]),
+            "arena_bytes": st.just(700),
+        },
+    ),
+    partition_options(),
+)
+def test_equals_brute_force(rows, min_count, kind, short, limits, options):
+    with short_of(short, **limits):
+        assert mined(rows, min_count, kind=kind, **options) == brute_force(rows, min_count, kind)
+
+
+@given(
+    baskets("abcdefghij"),
+    st.sampled_from(
+        [{"top": 9}, {"max_len": 3}, {"min_len": 3, "max_len": 4}, {"with_": "a"}, {"without": "b"}]
+    ),
+)
+def test_any_question_has_the_same_answer(rows, question):
+    rows = [*rows, ["a", "b"]]
+    with forced(counted=False):
+        expected = mined(rows, 1, **question)
+    with forced(counted=True):
+        assert mined(rows, 1, **question) == expected
+
+
+@pytest.mark.parametrize("short", [[], ["tables", "bundles", "window"]])
+@pytest.mark.parametrize(
+    ("items", "length", "min_count"), [(70, 34, 600), (300, 14, 2), (80, 30, 330)]
+)
+def test_long_rows_and_pairs_with_many_thirds(items, length, min_count, short):
+    draw = random.Random(items)
+    rows = [draw.sample(range(items), draw.randint(1, length)) for _ in range(3000)] * 2
+    rows += [range(length - 4)] * 3 * (min_count > 2)
+    question = {"max_len": 4, "min_count": min_count // 3 + 2}
+    with forced(counted=False):
+        expected = mined(rows, **question)
+    with short_of(short):
+        assert mined(rows, **question) == expected
+
+
+def test_what_is_written_does_not_grow_with_the_rows(quest_file):
+    with forced(counted=True), tallytree.mine(quest_file, "0.1%", memory="256M") as found:
+        assert "triples" in found.stats["seconds"]
+        assert found.stats["peak_scratch_bytes"] < 1.1 * quest_file.stat().st_size
+        with forced(counted=False):
+            assert {frozenset(items): count for items, count in found} == mined(quest_file, 200)
