@@ -63,6 +63,13 @@ def listed(rows, between=",\n"):
 FEW = [["awl", "peg", "saw", "shim"], ["awl", "peg", "rasp", "clamp"], ["dowel"]]
 ICD = [["250.00"], ["428.0", "E849.0", "V45.81"], ["250.00", "V45.81", "486"]]
 READ = {
+    "first,second": (as_csv([["first", "second", "3rd", "Fourth"], *padded(PLAIN)]), PLAIN),
+    "first as an item": ("first,second\nthird\n", [["first", "second"], ["third"]]),
+    "a hashtag first": ("#a,b\nb\nc,b\nc\n", [["#a", "b"], "b", "cb", "c"]),
+    "a number that counts nothing": (joined([[99], *NUMBERS], " "), [["99"], *NUMBERS]),
+    "a code last in some rows": ("a,7up\nb,a\nb,8up\n", [["a", "7up"], "ba", ["b", "8up"]]),
+    "NA as an item": ("order,item\n1,NA\n1,EU\n", [["NA", "EU"]]),
+    "one-hot under codes": ("name,Q1,Q2\nann,1,0\nbob,1,1\ncy,0,0\n", [["Q1"], ["Q1", "Q2"], []]),
     "lists and commas": (listed(ROWS) + ",\n", ROWS),
     "JSON lists and commas": (",\n".join(map(json.dumps, ROWS)) + ",\n", ROWS),
     "lists in a list": (f"dataset = [{listed(ROWS)}]\n", ROWS),
@@ -214,6 +221,12 @@ AGED = [[20 + n % 9, *row] for n, row in enumerate(ONE_HOT)]
 # The text, options that were given, and the transactions that one piece of advice must read.
 MELTED = [(n, item, int(item in row)) for n, row in enumerate(PLAIN) for item in WORDS]
 DOUBTFUL = {
+    "a row count": ("40\n" + as_csv(PLAIN), {}, PLAIN),
+    "a row count above numbers": ("40 29\n" + joined(NUMBERS, " ") + "\n", {}, NUMBERS),
+    "a row count above many rows": ("40000\n" + joined(NUMBERS * 1000, " "), {}, NUMBERS * 1000),
+    "a comment": ("// what was sold\n" + as_csv(PLAIN[:3]), {}, PLAIN[:3]),
+    "a comment with no space": ("#sales\n" + as_csv(PLAIN[:5]), {}, PLAIN[:5]),
+    "first,second above longer rows": (as_csv([["first", "second"], *CODES]), {}, CODES),
     "line numbers": (lined("order,title,item", lambda n, at: [10 * at + 10]), {}, PLAIN),
     "line ids": (lined("order,title,item_id", lambda n, at: [9 * n + at]), {}, PLAIN),
     "receipts of two shops": (
@@ -276,7 +289,7 @@ DOUBTFUL = {
     "a title, though baskets": ("Spring sales\n\n" + as_csv(PLAIN), {"layout": "baskets"}, PLAIN),
     "a title with no empty row": ("Sales\n" + as_csv(PLAIN), {}, PLAIN),
     "a title above numbers": ("Sales\n" + joined(NUMBERS, " "), {}, NUMBERS),
-    "unknown names above baskets": (as_csv([["first", "second", "third"], *TRIPLES]), {}, TRIPLES),
+    "unknown names above baskets": (as_csv([["one", "other", "last"], *TRIPLES]), {}, TRIPLES),
     "whole baskets": (in_cell(",".join), {}, PLAIN),
     "whole baskets, named": (in_cell(";".join), {"id": "order_id", "item": "items"}, PLAIN),
     "whole baskets by position": (in_cell("|".join), {"layout": "long", "id": 1, "item": 2}, PLAIN),
@@ -357,6 +370,26 @@ def test_without_a_sign_all_advice_works_and_some_is_right(save, name):
 
 
 FOREIGN = [
+    (as_csv([*row, 100 + n] for n, row in enumerate(NUMBERS)), {}, "end with an id.*'100'"),
+    (as_csv([*row, "2026-03-01"] for row in PLAIN), {}, "a date, such as '2026-03-01'"),
+    ("a,b,T7\nb,T3\nc,a,T9\n", {}, "(?s)Delete those cells.*--layout baskets"),
+    ("//one\n//two\n" + as_csv(PLAIN), {}, "(?s)a comment(?!.*--header)"),
+    ("#sales\n" + as_csv(CODES), {}, "(?s)a comment. Delete it(?!.*--header)"),
+    ("60\n" + as_csv(EVEN), {}, "(?s)number of rows. Delete it(?!.*--header)"),
+    ("a,b,7e3f09c1d2\nb,f04b5a6c77\nc,a,1d2e3f4a5b\n", {}, "such as '7e3f09c1d2'"),
+    ("120\n" + joined([[120], *(NUMBERS * 3)[1:]], " "), {}, "number of rows"),
+    ("'a b','c'\n'c'\n", {}, "single quotes"),
+    ("'a b' 'c'\n'c'\n", {}, "(?s)only double ones.*--item-sep none"),
+    ("1 3:1 7:1\n-1 2:0.5\n", {}, "libsvm"),
+    ('order,item\n1,a\n",b\n2,a\n",c\n', {}, "start with a ditto mark"),
+    ("order,item\n1,a\n'',b\n", {}, "line 3: .*ditto mark"),
+    ("order,item\n1,a\n.,b\n", {}, "line 3: .*is '.'"),
+    (as_csv([("order", "item"), *ORDERS * 9, (1, "NULL")]), {}, "'NULL' is often written"),
+    ('"order","item"\n1,"a"\n1,NA\n', {}, "line 3: 'NA' is often written"),
+    (json.dumps(ONE_HOT), {}, "seem to be one-hot rows"),
+    (json.dumps(ORDERS), {}, "seem to be order lines"),
+    ("item,101,102\ntea,1,0\njam,1,1\nham,0,1\n", {}, "Transpose"),
+    (",T1,T2\ntea,1,0\njam,1,1\nham,0,1\n", {}, "the rows seem to be items"),
     ("T1: a, b\nT2: b, c\nT3: a\nT4: c, a\n", {}, "colon"),
     ("T1 a,b\nT2 b,c\nT3 a\nT4 c,a\n", {"layout": "baskets", "id": 1}, "first item"),
     ("1,['a', 'b']\n2,['b', 'c', 'a']\n", {}, "cuts the lists"),
@@ -420,6 +453,27 @@ def test_the_advice_of_single_messages_is_right(save):
     with refused(InputError, match="pass only --layout baskets --id 1 --header"):
         read(ragged)
     assert read(ragged, layout="baskets", id=1, header=True) == counted(PLAIN)
+
+
+def test_a_null_is_left_out_or_kept_as_the_message_says(save):
+    path = save("order,item\n1,a\n1,NULL\n")
+    assert read(path, missing="NULL") == counted(["a"])
+    assert read(path, missing="") == counted([["a", "NULL"]])
+
+
+def test_row_names_that_do_not_count_need_a_name(save):
+    text = as_csv([["order", "item"], *keyed(ORDERS, lambda n: 3 * n)], delimiter=" ")
+    with refused(InputError, match="line 1: .*write.table.*`row`"):
+        read(save(text, "input.txt"))
+    assert read(save("row " + text, "input.txt")) == counted(PLAIN)
+
+
+@pytest.mark.parametrize("kind", [int, bool, float])
+def test_lists_of_flags_are_not_mined_as_two_items(kind):
+    rows = [list(map(kind, row)) for row in ([1, 0, 1], [0, 0, 1])]
+    with refused(InputError, match="one-hot rows.*--layout baskets"):
+        read(rows)
+    assert read(rows, layout="baskets")[0] == read([[0, 1], [1, 0]])[0] == 2
 
 
 @pytest.mark.parametrize(

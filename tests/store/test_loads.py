@@ -129,6 +129,62 @@ def test_a_later_load_or_file_is_read_like_the_first(save, tmp_path, name):
     assert read(tmp_path / "store") == read(paths) == counted(rows)
 
 
+LINES = "1,tea\n1,jam\n2,tea\n2,ham\n5,ham\n5,tea\n"
+BY_PLACE = {"id": 1, "item": 2}
+MISFITS = {
+    "sep": ("tea;jam\ntea;ham;jam\n", "tea,jam\nham\n", {"sep": ";"}, "'tea,jam' would be one"),
+    "item_sep": (
+        "id,items\n1,tea;jam\n2,tea;ham\n",
+        "id,items\n3,tea|jam\n4,ham\n",
+        {"item": "items", "item_sep": ";"},
+        "has its parts as items",
+    ),
+    "spaces": (as_csv(BASKETS), "tea jam\nham\n", {}, "'tea jam' would be one"),
+    "header": ("a,b\n" + LINES, "3,rye\n3,jam\n", BY_PLACE | {"header": True}, "looks like data"),
+    "no header": (LINES, "order,item\n3,tea\n", BY_PLACE | {"header": False}, "like a header"),
+    "order lines": (as_csv(BASKETS), "3,tea\n3,jam\n", {}, "--layout long"),
+    "encoding": ("é,tea,ham\ntea\n".encode("cp1252"), "é,tea\n", {"encoding": "cp1252"}, "UTF-8"),
+}
+
+
+@pytest.mark.parametrize("name", MISFITS)
+def test_a_later_part_that_the_options_do_not_fit_is_refused(save, tmp_path, name):
+    first, later, options, cause = MISFITS[name]
+    paths = [save(first, "a.csv"), save(later, "b.csv")]
+    with refused(InputError, match=f"(?s)b.csv.*{cause}"):
+        read(paths, **options)
+    tallytree.load(paths[0], tmp_path / "store", **options)
+    repeated = options if name in ("sep", "header") else {}
+    with refused(InputError, match=f"(?s)b.csv.*{cause}"):
+        tallytree.load(paths[1], tmp_path / "store", **repeated)
+
+
+def test_the_largest_file_may_be_the_one_that_does_not_fit(save):
+    paths = [save("é,tea,ham\ntea\n", "a.csv"), save("é\n".encode("cp1252"), "b.csv")]
+    with refused(InputError, match="largest file is valid UTF-8"):
+        read(paths, encoding="cp1252")
+    paths = [save("order,item\n" + LINES, "a.csv"), save("3,tea\n", "b.csv")]
+    with refused(InputError, match="largest file seems to have a header"):
+        read(paths, **BY_PLACE, header=False)
+
+
+def test_joined_items_load_with_either_advice(save, tmp_path):
+    for name, options, row in (
+        ("divided", {"sep": " "}, ["tea", "jam"]),
+        ("whole", {"item_sep": "none"}, ["tea jam"]),
+    ):
+        tallytree.load(save(as_csv(BASKETS), "a.csv"), tmp_path / name)
+        tallytree.load(save("tea jam\nham\n", "b.csv"), tmp_path / name, **options)
+        assert read(tmp_path / name) == counted([*BASKETS, row, ["ham"]])
+
+
+def test_a_stores_item_sep_divides_cells_under_usual_names(save, tmp_path):
+    store = tmp_path / "store"
+    tallytree.load(save("id,items\n1,a;b\n2,a;c\n"), store, item="items", item_sep=";")
+    tallytree.load(save("id,items\n3,a;b\n4,c\n", "b.csv"), store)
+    assert read(store) == counted(["ab", "ac", "ab", "c"])
+
+
 def test_spaces_in_a_later_load_are_not_guessed(save, tmp_path):
     tallytree.load(save(as_csv(BASKETS), "a.txt"), store := tmp_path / "store")
     with refused(InputError, match="comma or space"):

@@ -6,7 +6,7 @@ from collections import Counter
 
 from tallytree.sources.detect import names
 from tallytree.sources.detect.columns import Columns
-from tallytree.sources.detect.rows import MANY, counts_up, filled
+from tallytree.sources.detect.rows import MANY, counts_up, filled, form_of
 from tallytree.sources.detect.shape import Ambiguous, Row, Shape
 from tallytree.sources.detect.totals import refuse_totals_column, refuse_totals_row
 from tallytree.sources.text.flags import is_flag, truth_of
@@ -49,10 +49,28 @@ def attribute_shape(columns: Columns, layout: str) -> Shape:
             {"id": (*columns.reading.id, *map(columns.spelt, texts))},
         )
     if layout == "onehot":
+        if not columns.reading.layout and left_out[:1] == [0] and _is_transposed(columns, items):
+            raise Ambiguous(
+                0,
+                "the rows seem to be items, and the columns transactions. Transpose the table, "
+                "unless each row is a transaction",
+                {"layout": "onehot"},
+            )
         refuse_totals_row(columns)
         if not columns.reading.columns:
             refuse_totals_column(columns, items)
     return columns.shape(layout, left_out, items)
+
+
+def _is_transposed(columns: Columns, items: list[int]) -> bool:
+    """The names are codes of one form, such as order7, or any beside a first column of items."""
+    form, *others = {form_of(columns.names[at]) for at in items}
+    if others or "0" not in form:
+        return False
+    stem = form.replace("0", "")
+    return names.is_called(columns.names[0], names.ITEM) or (
+        (stem == "T" or names.is_called(stem, names.ORDER)) and _is_text(columns.cells(0))
+    )
 
 
 def _divide(columns: Columns, layout: str) -> tuple[list[int], list[int]]:

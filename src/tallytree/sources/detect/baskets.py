@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import re
+from dataclasses import replace
+from itertools import takewhile
+
 from tallytree.options import NO_ITEM_SEP
 from tallytree.sources.detect import names
 from tallytree.sources.detect.cells import (
@@ -16,6 +20,8 @@ from tallytree.sources.detect.cells import (
 from tallytree.sources.detect.columns import Columns
 from tallytree.sources.detect.header import (
     below,
+    counts_columns,
+    find_top,
     flag_columns,
     is_known,
     is_odd_one_out,
@@ -25,6 +31,7 @@ from tallytree.sources.detect.header import (
 )
 from tallytree.sources.detect.lines import order_line_choices, with_whole_cells
 from tallytree.sources.detect.rows import (
+    DIGITS,
     MANY,
     cells_of,
     columns_of,
@@ -34,7 +41,12 @@ from tallytree.sources.detect.rows import (
     without_padding,
 )
 from tallytree.sources.detect.shape import Ambiguous, Choice, Rows, Shape
-from tallytree.sources.detect.signs import are_baskets, are_few_and_padded, leading_ids
+from tallytree.sources.detect.signs import (
+    are_baskets,
+    are_few_and_padded,
+    end_with_ids,
+    leading_ids,
+)
 from tallytree.sources.detect.totals import refuse_totals_row
 from tallytree.sources.text.flags import is_flag, is_number, truth_of
 from tallytree.sources.text.problems import Problem
@@ -174,18 +186,49 @@ def _refuse_title(columns: Columns, rows: Rows) -> None:
     phrase = sample.spaced and len(first) > 1 or any(" " in cell for cell in first)
     if first == ["0"] and usual_width(rows) == 1 and most("," in row[0] for row in rows[1:]):
         raise Ambiguous(0, "this could be the name of the column, or a basket", *HEADER_OR_NOT)
+    if count := _comment_rows(sample.rows):
+        raise _stray_rows(columns, count, "a comment")
+    rest = cells_of(rows[1:])
+    if sample.counted and not _may_count_by_chance(first[0], rest):
+        raise _stray_rows(columns, 1, "the number of rows")
     if all(map(is_number, first)) or len(rows) < 4:
         return
     if (
-        sample.apart
+        counts_columns(first, rows[1:])
+        or sample.apart
         and title_rows(sample)
         and phrase
-        or all(map(str.isdigit, cells_of(rows[1:])))
+        or all(map(str.isdigit, rest))
         or not columns.reading.layout
         and len(rows) >= MANY
         and is_odd_one_out(sample.rows)
     ):
         raise Ambiguous(0, "this could be a title or a header, or a basket", *HEADER_OR_NOT)
+
+
+def _may_count_by_chance(number: str, items: set[str]) -> bool:
+    """A small number of rows is easily an item too."""
+    if len(number) == 1:
+        return any(map(DIGITS.search, items))
+    return len(number) == 2 and number in items
+
+
+def _comment_rows(rows: Rows) -> int:
+    """The first lines start with a mark that starts no label. A hashtag has items beside it."""
+    count = len(list(takewhile(lambda row: re.match(r"#(?!\d)|//", row[0]), rows)))
+    if not count or len(rows) < count + 3:
+        return 0
+    mark, rest = rows[0][0][0], cells_of(rows[count:])
+    words = cells_of(row[1:] for row in rows[:count])
+    labelled = any(cell.startswith(mark) for cell in rest | words)
+    return count if not labelled and (mark == "/" or rest.isdisjoint(words)) else 0
+
+
+def _stray_rows(columns: Columns, count: int, kind: str) -> Ambiguous:
+    """--header is offered only where it would pass over just these rows."""
+    top = find_top(columns.sample, replace(columns.reading, header=True))
+    choices = HEADER_OR_NOT if top.row + 1 == count else HEADER_OR_NOT[1:]
+    return Ambiguous(0, f"this could be {kind}. Delete it, unless it is a basket", *choices)
 
 
 def _require_signs(columns: Columns, rows: Rows, ids: list[int]) -> None:
@@ -205,6 +248,13 @@ def _require_signs(columns: Columns, rows: Rows, ids: list[int]) -> None:
     if not tabular and (padded or are_baskets(rows, spaced=columns.sample.spaced)):
         if header and not ids:
             raise Ambiguous(0, "this row could be a header, or a basket", *HEADER_OR_NOT)
+        if not leading and not reading.columns and end_with_ids(rows):
+            raise Ambiguous(
+                0,
+                f"each row could end with an id or a date, such as {filled(rows[0])[-1][:40]!r}. "
+                "Delete those cells, unless they are items",
+                *choices,
+            )
         if not leading:
             return
         if not usual_width(rows):

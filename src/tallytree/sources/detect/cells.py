@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from tallytree.options import NO_ITEM_SEP, Reading
-from tallytree.sources.detect.rows import cells_of, filled, most, usual_width
+from tallytree.sources.detect.rows import cells_of, filled, most, nearly_all, usual_width
 from tallytree.sources.detect.shape import Ambiguous, Row, Rows
 from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
@@ -67,6 +67,16 @@ def refuse_cut_lists(rows: Rows, reading: Reading) -> None:
             f"the separator cuts the lists in these rows into labels such as {strays[0][:40]!r}. "
             "Leave each list alone on its line, or in a quoted cell, with nothing before or after "
             "it. If the brackets belong to the labels, pass --item-sep none.",
+        )
+
+
+def refuse_single_quotes(transactions: Rows) -> None:
+    if transactions and nearly_all(row[0][0] == row[-1][-1] == "'" for row in transactions):
+        raise Ambiguous(
+            0,
+            "the items stand in single quotes, and only double ones are taken off. Replace them, "
+            "unless they belong to the labels",
+            {"item_sep": NO_ITEM_SEP},
         )
 
 

@@ -27,6 +27,19 @@ from tallytree.sources.text.flags import is_flag, is_number
 MOST_TITLE_ROWS = 50
 NUMBERED = re.compile(r"([^\W\d]\D*|)(\d{1,9})")
 LETTERED = re.compile(r"(\w+[ _]|\w+[a-z](?=[A-Z]))([A-Za-z])")
+ORDINALS = [
+    "first",
+    "second",
+    "third",
+    "fourth",
+    "fifth",
+    "sixth",
+    "seventh",
+    "eighth",
+    "ninth",
+    "tenth",
+]
+ORDINAL = re.compile(rf"(?i)(?:({'|'.join(ORDINALS)})|(\d\d?)(?:st|nd|rd|th))[ _]?(item|product|)")
 
 
 class Top(NamedTuple):
@@ -99,7 +112,9 @@ def stem_of(name: str) -> str:
 
 
 def _with_number(name: str) -> str:
-    """`Item B` is `Item 2`."""
+    """`Item B` is `Item 2`, and so is `second item`."""
+    if name.isascii() and (nth := ORDINAL.fullmatch(name)):
+        return f"{nth[3] or 'nth'}{nth[2] or ORDINALS.index(nth[1].lower()) + 1}"
     if (lettered := LETTERED.fullmatch(name)) and names.is_called(lettered[1], names.ITEM):
         return f"{lettered[1]}{ord(lettered[2].upper()) - ord('A') + 1}"
     return name
@@ -107,11 +122,16 @@ def _with_number(name: str) -> str:
 
 def has_row_names(row: Row, body: Rows) -> bool:
     """R's write.table starts every row but the header with its number."""
+    return is_one_short(row, body) and all(other[0] == str(at) for at, other in enumerate(body, 1))
+
+
+def is_one_short(row: Row, body: Rows) -> bool:
+    """Whether each row could start with a name of its own, which has no place in the header."""
     return (
         len(body) > 1
         and all(len(other) == len(row) + 1 for other in body)
         and any(other[-1] for other in body)
-        and [other[0] for other in body] == [str(at + 1) for at in range(len(body))]
+        and len({other[0] for other in body}) == len(body)
         and not names.is_called(row[-1], names.BASKET)
         and not is_number(row[0])
     )
@@ -144,9 +164,12 @@ def _has_words(row: Row) -> bool:
 
 
 def _is_numbered(row: Row, body: Rows) -> bool:
+    return len(row) >= max(map(len, body)) - has_row_names(row, body) and counts_columns(row, body)
+
+
+def counts_columns(row: Row, body: Rows) -> bool:
     """A first basket may count up too, but then other items look like its own."""
-    start = numbered_from(row)
-    if start is None or len(row) < max(map(len, body)) - has_row_names(row, body):
+    if (start := numbered_from(row)) is None:
         return False
     stem = stem_of(without_padding(row)[-1])
     labels = cells_of(other[start:] for other in body)

@@ -13,6 +13,7 @@ from tallytree.sources.detect.columns import Columns
 from tallytree.sources.detect.header import (
     Top,
     find_top,
+    is_one_short,
     numbered_from,
 )
 from tallytree.sources.detect.lines import order_lines_shape
@@ -44,6 +45,13 @@ def _settle(sample: Sample, top: Top, reading: Reading) -> Shape:
         raise Problem(0, f"--item and --item-sep do not go with --layout {layout}.")
     if layout == "baskets":
         return basket_shape(columns)
+    if top.is_header and is_one_short(columns.names[: columns.own], columns.body):
+        raise Problem(
+            0,
+            "the header is one cell short of every row, as R's write.table leaves it. Put a name "
+            "such as `row` at its start, or write it with row.names=FALSE. If each row is an id "
+            "and its items, pass only --layout baskets --id 1 --header.",
+        )
     if top.is_header is None:
         raise Ambiguous(0, "this row could be a header, or data", *HEADER_OR_NOT)
     return order_lines_shape(columns) if layout == "long" else attribute_shape(columns, layout)

@@ -12,6 +12,9 @@ ORANGE_ROLES = set(b"class meta ignore weight c m i w".split())
 MARKUP = re.compile(rb"(?is)\s*(<\?xml|<!doctype|\{\\rtf|<[a-z][^<>]*>.*</[a-z])")
 BOX = re.compile(r"\s*(\+[-=]+\+[-=+]*\s|┌─|shape: \(.*\s+┌)".encode())
 UTILITIES = re.compile(rb"\d+(?: \d+)* ?:[-\d.]+: ?[-\d.]+(?: [-\d.]+)*")
+LIBSVM = re.compile(rb"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+]?[\d.]+(e[-+]?\d+)?)*")
+# Two of them would pass for the quotes round one cell.
+DITTOS = re.compile(rb'(?<![^\r\n])"([,;\t|])[^"]*[\r\n]"\1')
 
 
 def refuse_foreign(data: bytes, reading: Reading) -> None:
@@ -39,6 +42,16 @@ def refuse_foreign(data: bytes, reading: Reading) -> None:
             0,
             "these are SPMF's rows of items:total:utilities, and utilities are not mined. Keep "
             "what stands before the first colon, as `cut -d: -f1` does.",
+        )
+    if not reading.layout and b":" in b"".join(lines) and all(map(LIBSVM.fullmatch, lines)):
+        raise Problem(
+            0,
+            "these are libsvm's rows of a class and index:value pairs. Keep only the indices whose "
+            "values are not 0. If the cells are items as they stand, pass --layout baskets.",
+        )
+    if DITTOS.search(data):
+        raise Problem(
+            0, 'some lines below start with a ditto mark ("). Write out what each stands for.'
         )
     marks = {"-1", "-2"} - set(map(str, reading.missing))
     if lines and marks and all(line.endswith(b" -2") and b"-1" in line.split() for line in lines):

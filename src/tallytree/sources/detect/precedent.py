@@ -10,20 +10,34 @@ from tallytree.options import Reading
 from tallytree.sources.detect import names
 from tallytree.sources.detect.advice import advised, transactions_of
 from tallytree.sources.detect.baskets import UnclearLayout
-from tallytree.sources.detect.cells import holds_lists, padding_of, refuse_cut_lists, refuse_padding
+from tallytree.sources.detect.cells import (
+    holds_lists,
+    padding_of,
+    refuse_cut_lists,
+    refuse_padding,
+    refuse_single_quotes,
+)
 from tallytree.sources.detect.columns import Columns
 from tallytree.sources.detect.header import find_top, numbered_from
 from tallytree.sources.detect.layout import settle
-from tallytree.sources.detect.rows import cells_of, usual_width
+from tallytree.sources.detect.lists import refuse_tables
 from tallytree.sources.detect.sequels import (
     CODED_IDS,
+    NAMES_KEPT,
+    ONE_BY_ONE,
     lack_ids,
+    refuse_joined_items,
+    refuse_lost_header,
     refuse_moved_columns,
+    refuse_new_header,
+    starts_with_names,
     traits_of_ids,
     traits_of_items,
+    usual_items,
     with_numbers_alike,
 )
 from tallytree.sources.detect.shape import Ambiguous, Row, Rows, Sample, Shape
+from tallytree.sources.detect.signs import are_keyed
 from tallytree.sources.text.problems import Problem
 
 FEW_ROWS = 50  # too few to be sure of showing a sign
@@ -118,21 +132,27 @@ def detect(
     def attempt(options: Reading) -> Detected:
         sample = sample_of(options)
         found = _follow(sample, options, precedent) if precedent else _alone(sample, options)
-        if precedent and found.shape.header is not None:
-            refuse_moved_columns(found.reading, precedent.names, found.shape.names)
+        if precedent and sample.rows:
+            _check_header(found, options, precedent)
         if found.shape.layout not in ("baskets", "long") or not sample.rows:
             return found
         if precedent:
             shape = with_numbers_alike(found.shape, transactions_of(*found), precedent.traits)
             found = found._replace(shape=shape)
         rows, shape = transactions_of(*found), found.shape
+        if precedent:
+            refuse_joined_items(shape, rows, found.reading, precedent.traits)
+        if not (shape.lists or found.reading.item_sep or sample.declared):
+            refuse_single_quotes(rows)
         if shape.lists or found.reading.item_sep:
             refuse_padding(padding_of(rows), found.reading)
         if shape.lists and shape.header is None:
-            _refuse_names(rows, found.reading)
+            refuse_tables(rows, found.reading)
         if found.reading.item_sep and not shape.lists:
             refuse_cut_lists(rows, found.reading)
-        traits = traits_of_items(rows)
+        traits = traits_of_items(rows) | usual_items(rows)
+        if found.reading.header is False and starts_with_names(sample.rows):
+            traits.add(NAMES_KEPT)
         if _has_leading_ids(shape):
             traits |= traits_of_ids(Columns(sample, shape.header, found.reading).cells(0))
         return found._replace(shape=shape._replace(traits=sorted(traits)))
@@ -146,7 +166,7 @@ def check_baskets(rows: Rows, reading: Reading) -> None:
     def attempt(options: Reading) -> Detected:
         found = Detected(Sample(rows), Shape("baskets", [], None), options)
         items = transactions_of(*found) if options.missing or options.item_sep else rows
-        _refuse_names(items, options)
+        refuse_tables(items, options)
         refuse_padding(padding_of(items), options)
         return found
 
@@ -154,20 +174,14 @@ def check_baskets(rows: Rows, reading: Reading) -> None:
         _advising(attempt, reading)
 
 
-def _refuse_names(lists: Rows, reading: Reading) -> None:
-    """Lists are baskets, so a table that is written as lists would be mined with its ids."""
-    if (
-        reading.header is not False
-        and usual_width(lists[1:]) > 1
-        and names.names_key_and_items(lists[0])
-        and cells_of(lists[1:]).isdisjoint(lists[0])
-    ):
-        raise Problem(
-            0,
-            f"the first list seems to name columns ({names.listed(lists[0])}), and lists are read "
-            "as baskets. Make the rows a CSV file, JSON objects or a dataframe. If that list is a "
-            "basket, pass --no-header.",
-        )
+def _check_header(found: Detected, given: Reading, precedent: Precedent) -> None:
+    sample, shape, reading = found
+    if shape.header is not None:
+        refuse_moved_columns(reading, precedent.names, shape.names)
+        if reading.header and not sample.declared:
+            refuse_lost_header(sample.rows[shape.header], precedent.names, precedent.traits)
+    elif reading.header is False and not (precedent.stored and given.header is False):
+        refuse_new_header(sample.rows, precedent.traits, stored=precedent.stored)
 
 
 def _has_leading_ids(shape: Shape) -> bool:
@@ -194,13 +208,16 @@ def _follow(sample: Sample, reading: Reading, precedent: Precedent) -> Detected:
     filled = precedent.fill(reading)
     if precedent.layout == "baskets":
         if not reading.layout and (other := _other_layout(sample, reading, precedent)):
+            if other.shape.layout == "long" and filled.item_sep:  # its cells may be baskets too
+                return _alone(sample, replace(reading, item_sep=filled.item_sep))
             return other
         if precedent.leading:
             filled = _with_leading_ids(sample, reading, filled, precedent)
         try:
             return _alone(sample, filled)
         except UnclearLayout:
-            if len(sample.rows) > FEW_ROWS:
+            keyed = not filled.id and (are_keyed(sample.rows) or are_keyed(sample.rows[1:]))
+            if len(sample.rows) > FEW_ROWS or keyed:
                 raise
             return _alone(sample, replace(filled, layout="baskets"))
     try:
@@ -233,8 +250,7 @@ def _with_leading_ids(
         if not precedent.stored and coded and lack_ids(rows, 0, coded):
             raise Problem(
                 0,
-                "these rows do not start with ids, as those of the other files do. Load the files "
-                "into a store one by one, each with its own options.",
+                f"these rows do not start with ids, as those of the other files do. {ONE_BY_ONE}",
             )
         return filled
     if not lack_ids(rows, 0, precedent.traits):

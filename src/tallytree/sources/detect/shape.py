@@ -23,6 +23,7 @@ class Sample(NamedTuple):
     apart: int = 0  # the rows above the first empty one, if that is the only one near the top
     constants: Mapping[str, str] = {}  # further columns, from the names of folders
     underlined: bool = False  # whether a rule stood under the first row
+    counted: bool = False  # whether the first row starts with the number of lines below it
 
 
 class Ambiguous(Problem):

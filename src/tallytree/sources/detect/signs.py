@@ -121,3 +121,37 @@ def _starts_with_id(rows: Rows) -> bool:
         and others.keys().isdisjoint(firsts)
         and most(count > 1 for count in others.values())
     )
+
+
+def end_with_ids(rows: Rows) -> bool:
+    """The last cells count up, or are ids or dates of a form that no other cell has."""
+    rows = list(map(filled, rows))
+    lasts, rests = [row[-1] for row in rows], [row[:-1] for row in rows]
+    if len(rows) < 3 or not most(rests) or not _is_coded(lasts):
+        return False
+    others, differ = cells_of(rests), len(set(lasts)) == len(lasts)
+    if not _are_codes(lasts):  # as UUIDs and hashes are not
+        return (
+            differ
+            and len(set(map(len, lasts))) == 1
+            and len(lasts[0]) > max(MANY, *map(len, others))
+        )
+    if len(rows) < MANY:
+        return differ and all(rests) and not any(map(DIGITS.search, others))
+    form = form_of(lasts[0])
+    unworded = not any(map(str.isalpha, form.replace("0T0", "")))
+    return counts_up(lasts) or (differ or unworded) and form not in map(form_of, others)
+
+
+def are_keyed(rows: Rows) -> bool:
+    """Rows of one width, with a code and then a word, as order lines have."""
+    return (
+        len(rows) > 1
+        and min(map(len, rows)) == max(map(len, rows)) > 1
+        and _are_codes([row[0] for row in rows])
+        and most(row[1] and not DIGITS.search(row[1]) for row in rows)
+    )
+
+
+def _are_codes(cells: Row) -> bool:
+    return _is_coded(cells) and len(set(map(form_of, cells))) == 1 and "=" not in cells[0]

@@ -21,6 +21,7 @@ from tallytree.sources.detect.separator import (
     comments_in,
     marks_in,
 )
+from tallytree.sources.detect.sequels import refuse_mixed_encodings, traits_of_text
 from tallytree.sources.detect.shape import Sample
 from tallytree.sources.formats.parsing import Parser
 from tallytree.sources.layouts.baskets import BasketParser
@@ -60,6 +61,7 @@ def open_delimited(
     if rule:
         data = data[: rule.start()] + b" " * len(rule[0]) + data[rule.end() :]
     underlined = bool(rule and count_lines(data[: rule.start()]) == 1)
+    counted = reading.header is None and head.starts_with_count()
     comments = SPMF_COMMENTS if item_names else comments_in(data)
     if item_names:
         reading = replace(reading, layout=reading.layout or "baskets")
@@ -85,11 +87,16 @@ def open_delimited(
     def sample_of(options: Reading) -> Sample:
         dialect = dialect_of(options)
         rows, places = sampled(dialect)
-        return Sample(rows, False, dialect.sep == " ", _apart(data, places), constants, underlined)
+        apart = _apart(data, places)
+        return Sample(rows, False, dialect.sep == " ", apart, constants, underlined, counted)
 
     try:
         refuse_foreign(head.peek(), reading)
+        own = traits_of_text(data, None if sheet else reading.encoding)
+        if spooler.first:
+            refuse_mixed_encodings(own, spooler.first.traits)
         found = detect(sample_of, reading, precedent)
+        found = found._replace(shape=found.shape._replace(traits=[*found.shape.traits, *own]))
     except Problem as problem:
         if problem.offset:
             problem.offset = sampled(dialect_of(reading)).places[problem.offset].start

@@ -9,7 +9,7 @@ import numpy as np
 
 from tallytree.blocks.spans import working_bytes
 from tallytree.errors import InputError
-from tallytree.labels.keys import Keys, is_absent
+from tallytree.labels.keys import Keys, is_absent, shown
 from tallytree.options import Reading
 from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
@@ -25,6 +25,10 @@ from tallytree.sources.text.spelling import PLAIN
 
 def python_cleaner(reading: Reading) -> Cleaner:
     return Cleaner.of(map(Keys().key_of, reading.missing), reading.item_sep, PLAIN)
+
+
+def _as_text(key: str) -> str:
+    return shown(key) if key.startswith("\0") else key
 
 
 def read_iterable(
@@ -87,7 +91,8 @@ def _spool(baskets: Iterable[Any], reading: Reading, spooler: Spooler) -> int:
             break
         allow(len(cells.text), cells.size)
         if not before:
-            check_baskets(first_baskets(cells, row_ends, PLAIN), reading)
+            first = first_baskets(cells, row_ends, PLAIN)
+            check_baskets([list(map(_as_text, row)) for row in first], reading)
         with spooler.collecting() as made:
             made.add(cleaner.baskets(cells, row_ends, keep_empty=True))
         spooler.advance(copier.baskets - before)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.labels.dictionary import digits_of, hash_spans
-from tallytree.labels.index import LabelIndex, as_labels, distinct
+from tallytree.labels.index import Codes, LabelIndex, as_labels, distinct
 from tallytree.labels.pairs import PairSpill, pack_pairs
 from tallytree.labels.records import pack_records
 from tallytree.options import Reading
@@ -28,7 +28,14 @@ from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
 
 NO_QUANTITY = "no quantity. Name the right column with --quantity, or pass --no-quantity."
-NULL_IDS = LabelIndex(Labels.of(NULLS))
+NO_ITEM = (
+    "often written for a missing item. Name it with --missing to leave such lines out, or pass "
+    "--missing '' if it is an item."
+)
+DITTOS = '"', "''", "〃"
+BLANK_IDS = *NULLS, *DITTOS, ".", "-", "?"
+NULL_IDS, NULL_ITEMS = LabelIndex(Labels.of(BLANK_IDS)), LabelIndex(Labels.of(NULLS))
+NO_LABELS = LabelIndex(Labels.of(["NULL", "\\N", "#N/A", "<NA>"]))
 SAMPLE_SEED, SAMPLE_CHOICES = 1000, 1 << 30
 
 
@@ -42,6 +49,7 @@ class OrderLines(NamedTuple):
     buckets: int
     fraction: float
     keeps_ids: bool
+    keeps_nulls: bool  # whether a text such as NULL is known to be an item
 
     @classmethod
     def into(
@@ -57,6 +65,7 @@ class OrderLines(NamedTuple):
             spooler.order_lines(_group).buckets,
             spooler.fraction,
             spooler.keeps_ids,
+            "" in reading.missing,
         )
 
     def add(
@@ -100,6 +109,8 @@ class OrderLines(NamedTuple):
             if not self.blank_ids and (wrong := keep & blank).any():
                 raise self._blank_id(ids, key_parts, int(wrong.argmax()))
             leave_out("with a blank in the id", ~blank)
+        if not self.keeps_nulls and parts is None and offsets is None:
+            self._refuse_nulls(cells, items.labels, codes, keep)
         if self.keeps_ids and keep.any():
             numbers = (digits_of(Spans.of(part))[keep] for part in key_parts)
             made.widen([(int(own.min()), int(own.max())) for own in numbers])
@@ -114,9 +125,27 @@ class OrderLines(NamedTuple):
         values = Spans(labels.text, labels.starts.take(codes), labels.ends.take(codes))
         made.pairs.append(pack_pairs(keys, values, self.buckets))
 
+    def _refuse_nulls(
+        self, cells: Spans, labels: Labels, codes: Codes, keep: NDArray[np.bool_]
+    ) -> None:
+        """NA may be a label, unless it alone lacks quotes, as R writes a missing text."""
+        if not (nulls := NULL_ITEMS.find(labels) >= 0).any():
+            return
+        null = keep & nulls[codes]
+        wrong = null & (NO_LABELS.find(labels) >= 0)[codes]
+        quoted = cells.lengths() > np.diff(labels.offsets)[codes] + 1
+        if (others := quoted[keep & ~null]).any() and others.all():
+            wrong |= null & ~quoted
+        if wrong.any():
+            raise self.cleaner.misfit(cells, wrong, NO_ITEM)
+
     def _blank_id(self, ids: Sequence[Spans], parts: Sequence[Labels], row: int) -> Problem:
         texts = [part.section(row, row + 1).texts()[0] for part in parts]
-        at = next(at for at, text in enumerate(texts) if not text or text in NULLS)
+        at = next(at for at, text in enumerate(texts) if not text or text in BLANK_IDS)
+        if texts[at] in DITTOS:
+            return Problem.in_cell(
+                ids[at], row, f"column {self.key[at]!r} holds a ditto mark. Fill the ids down."
+            )
         blank = f"{texts[at]!r}, which often means missing" if texts[at] else "empty"
         return Problem.in_cell(
             ids[at],

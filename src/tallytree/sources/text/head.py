@@ -55,6 +55,20 @@ class Head:
             yield line.strip()
             self.take(len(line))
 
+    def starts_with_count(self) -> bool:
+        """Whether the next line is one number or two, and the first counts the lines below."""
+        stated = re.match(rb"(\d{1,12})([ \t,;]+\d+)?[ \t,;\r]*\n", self.stream.peek(KIB))
+        if not stated:
+            return False
+        below = ends = 0
+        for piece in self.stream.pieces_ahead(self.most):
+            if text := piece.rstrip():
+                below = ends + text.count(b"\n")
+            if below > int(stated[1]):
+                break
+            ends += piece.count(b"\n")
+        return below == int(stated[1]) > 1
+
     def peek(self) -> bytes:
         """The next lines, or the start of a very long one. They end with a line end."""
         size = USUAL_BYTES

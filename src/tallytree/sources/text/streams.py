@@ -93,6 +93,14 @@ class Stream:
         if encoding != "utf-8":
             self.filter(partial(self._transcode, encoding))
 
+    def pieces_ahead(self, most: int) -> Iterator[bytes]:
+        """The rest, without reading it: all of a plain file, and `most` bytes of any other."""
+        if not self.plain:
+            yield self.peek(most)
+            return
+        for offset in range(self.offset, self.size or 0, PIECE_BYTES):
+            yield os.pread(self._raw.fileno(), PIECE_BYTES, offset)
+
     def filter(self, convert: Callable[[Any], Iterable[bytes]]) -> None:
         """From here on, hand out what `convert` makes of the rest, which it gets as a file."""
         ahead, file, self._ahead = self._ahead, self._file, b""
