@@ -455,6 +455,12 @@ def test_the_advice_of_single_messages_is_right(save):
     assert read(ragged, layout="baskets", id=1, header=True) == counted(PLAIN)
 
 
+@pytest.mark.parametrize("first", ["// sales", "```json"])
+def test_a_line_above_json_is_named(save, first):
+    with refused(InputError, match="line 1: JSON has no comments or fences"):
+        read(save(f'{first}\n["a"]\n', "a.jsonl"))
+
+
 def test_a_null_is_left_out_or_kept_as_the_message_says(save):
     path = save("order,item\n1,a\n1,NULL\n")
     assert read(path, missing="NULL") == counted(["a"])

@@ -28,7 +28,8 @@ def python_cleaner(reading: Reading) -> Cleaner:
 
 
 def _as_text(key: str) -> str:
-    return shown(key) if key.startswith("\0") else key
+    """Not a number such as -1, for which the advice would name a text as missing."""
+    return text if key.startswith("\0") and (text := shown(key)).isdecimal() else key
 
 
 def read_iterable(

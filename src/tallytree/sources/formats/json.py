@@ -81,6 +81,8 @@ def open_json(
     else:
         stream.size, stream.plain = None, False  # to be read here and now, from its start
     try:
+        if stray := re.match(rb"\s*(```|//|/\*|#)", data):
+            raise Problem(0, f"JSON has no comments or fences ({stray[1].decode()}). Delete them.")
         if OBJECT.match(data):
             return _open_objects(
                 data, Values(by_line), container, head, reading, spooler, constants
