@@ -21,6 +21,7 @@ from tallytree.ptree.windows import MOST_ITEMS, fixed_bytes
 from tallytree.resources import progress
 from tallytree.resources.sizes import StreamBytes
 from tallytree.resources.workers import release_workspace
+from tallytree.units import MIB
 
 FORCED: bool | None = None  # tests force and forbid counting first
 SAMPLED_ITEMS = 24
