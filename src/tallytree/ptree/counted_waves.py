@@ -25,6 +25,7 @@ from tallytree.units import MIB
 
 FORCED: bool | None = None  # tests force and forbid counting first
 SAMPLED_ITEMS = 24
+DENSE = 1 / 6  # of the items, in the mean row
 ENTRY_BYTES = 14
 # Rough nanoseconds: to pass a byte of a segment; to clear, visit and scan a counter; and what an
 # occurrence of a frequent pair costs more when it is cut, stored and decoded than when it streams.
@@ -53,10 +54,15 @@ class CountedPartitions(NamedTuple):
 
 
 def may_count_first(forest: Forest, limits: MiningLimits) -> bool:
-    """Whether the forest is large enough, and its counters can be shared by the workers."""
+    """Whether the forest is large and sparse enough, and its counters can be shared by the workers."""
     large = sum(ref.size for ref in forest.trees.refs) > 16 * forest.trees.width**2 + MIB // 4
+    sparse = forest.supports.sum() < DENSE * forest.weight * forest.trees.width
     shares = not (limits.shared and limits.executor)
-    return forest.trees.width <= MOST_ITEMS and shares and (large if FORCED is None else FORCED)
+    return (
+        forest.trees.width <= MOST_ITEMS
+        and shares
+        and (large and bool(sparse) if FORCED is None else FORCED)
+    )
 
 
 def plan_counted_waves(
