@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from mining import forced, mined, partition_options
 from oracle import baskets, brute_force
 
-import tallytree
 from tallytree.ptree import bundle_keeping, pair_cutting
+from tallytree.ptree.partition_store import LmdbPartitions
 from tallytree.resources.sizes import StreamBytes
 
 SHORT = {
@@ -93,9 +93,11 @@ def test_long_rows_and_pairs_with_many_thirds(items, length, min_count, short):
         assert mined(rows, **question) == expected
 
 
-def test_what_is_written_does_not_grow_with_the_rows(quest_file):
-    with forced(counted=True), tallytree.mine(quest_file, "0.1%", memory="256M") as found:
-        assert "triples" in found.stats["seconds"]
-        assert found.stats["peak_scratch_bytes"] < 1.1 * quest_file.stat().st_size
-        with forced(counted=False):
-            assert {frozenset(items): count for items, count in found} == mined(quest_file, 200)
+@pytest.mark.parametrize("short", [[], ["bundles"]])
+def test_partitions_go_to_lmdb_only_if_they_do_not_fit(quest_file, short):
+    with forced(counted=False):
+        expected = mined(quest_file, 400)
+    put = mock.patch.object(LmdbPartitions, "put", autospec=True, side_effect=LmdbPartitions.put)
+    with short_of(short), put as stored:
+        assert mined(quest_file, 400, memory="256M") == expected
+    assert stored.called == bool(short)

@@ -54,7 +54,7 @@ class CountedPartitions(NamedTuple):
 
 
 def may_count_first(forest: Forest, limits: MiningLimits) -> bool:
-    """Whether the forest is large and sparse enough, and its counters can be shared by the workers."""
+    """Whether the forest is large and sparse enough, and the workers can share counters."""
     large = sum(ref.size for ref in forest.trees.refs) > 16 * forest.trees.width**2 + MIB // 4
     sparse = forest.supports.sum() < DENSE * forest.weight * forest.trees.width
     shares = not (limits.shared and limits.executor)
