@@ -85,7 +85,8 @@ class Mining:
             audit.require(folder_bytes(scratch) == 0, "scratch files were left behind")
             used = max(watching.result(), run.stats.get("peak_scratch_bytes", 0))
             checked = self.check(source, output)
-        return Outcome(run, self.peak(run), used, source.stat().st_size, checked, self.megabytes)
+        size = max(source.stat().st_size, given.stat().st_size)
+        return Outcome(run, self.peak(run), used, size, checked, self.megabytes)
 
 
 class Condensed(Mining):
@@ -169,7 +170,7 @@ SHAPES = {
     "catalogue": Mining(makers.catalogue, 6_000_000, "1%", 48),
     "small-files": Mining(makers.shop, 200_000, 50, 56, (), containers.small_files),
     "scratch-limit": Mining(
-        makers.documents, 20_000, "5%", 256, ("--workers", 16, "--max-scratch", "100M")
+        makers.documents, 20_000, "3%", 256, ("--workers", 16, "--max-scratch", "50M")
     ),
     "rule-look-ups": LookedUpRules(
         makers.shop, 200_000, 12, 48, ("--min-confidence", 0.8, "--non-redundant")

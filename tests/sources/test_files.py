@@ -261,3 +261,20 @@ def test_public_files_equal_pandas_and_mlxtend(public_data, name, support, layou
 
 def test_mutated_files_are_read_or_refused():
     assert 30 < fuzz(300, 0) < 270
+
+
+def test_a_later_file_may_start_with_its_number_of_rows_by_chance(save):
+    rows = "1 2 3\n4 5\n2 6 7\n" * 4
+    paths = [save(rows * 2, "a.dat"), save("12 40\n" + rows, "b.dat")]
+    with tallytree.mine(paths, min_count=1) as found:
+        assert (found.transactions, found.count(["12", "40"])) == (37, 1)
+
+
+def test_a_first_row_with_an_item_of_the_earlier_files_is_no_title(save):
+    rows = "tea,jam\nham,tea,egg\njam,egg\n" * 4
+    paths = [
+        save(rows + "brie,figs,tea\n" * 3, "a.csv"),
+        save("brie,figs,nuts,wine\n" + rows, "b.csv"),
+    ]
+    with tallytree.mine(paths, min_count=1) as found:
+        assert found.count(["brie", "figs"]) == 4

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tallytree.options import Reading
 from tallytree.sources.detect import names
 from tallytree.sources.detect.advice import advised, transactions_of
-from tallytree.sources.detect.baskets import UnclearLayout
+from tallytree.sources.detect.baskets import HEADER_OR_NOT, UnclearLayout
 from tallytree.sources.detect.cells import (
     holds_lists,
     padding_of,
@@ -25,6 +25,7 @@ from tallytree.sources.detect.sequels import (
     CODED_IDS,
     NAMES_KEPT,
     ONE_BY_ONE,
+    USUAL,
     lack_ids,
     refuse_joined_items,
     refuse_lost_header,
@@ -211,6 +212,9 @@ def _follow(sample: Sample, reading: Reading, precedent: Precedent) -> Detected:
             if other.shape.layout == "long" and filled.item_sep:  # its cells may be baskets too
                 return _alone(sample, replace(reading, item_sep=filled.item_sep))
             return other
+        if not (precedent.stored or precedent.names):
+            # Among thousands of files, one will start with its number of rows by chance.
+            sample = sample._replace(counted=False)
         if precedent.leading:
             filled = _with_leading_ids(sample, reading, filled, precedent)
         try:
@@ -218,6 +222,11 @@ def _follow(sample: Sample, reading: Reading, precedent: Precedent) -> Detected:
         except UnclearLayout:
             keyed = not filled.id and (are_keyed(sample.rows) or are_keyed(sample.rows[1:]))
             if len(sample.rows) > FEW_ROWS or keyed:
+                raise
+            return _alone(sample, replace(filled, layout="baskets"))
+        except Ambiguous as doubt:
+            known = any(USUAL + cell in precedent.traits for cell in sample.rows[0])
+            if precedent.names or not known or tuple(doubt.choices) != HEADER_OR_NOT:
                 raise
             return _alone(sample, replace(filled, layout="baskets"))
     try:

@@ -71,7 +71,9 @@ class ParquetTable(ArrowTable):
         groups = groups[: 1 + sum(height < rows for height in heights)]
         for at in wanted if groups else ():
             if (pages := self._pages(groups, [at])) > self._budget.free:
-                need = self.reading_bytes(wanted[:USUAL_COLUMNS]) + max(pages, LEAST_WORKING_BYTES)
+                need = self.reading_bytes(wanted[:USUAL_COLUMNS]) + max(
+                    pages, 4 * LEAST_WORKING_BYTES
+                )
                 raise self._budget.shortage(need, self._purpose)
             with self._budget.reserve(pages, self._purpose):
                 some = max(3, min(rows, int(SAMPLED_CELLS / self._cells_per_row(groups[0], at))))

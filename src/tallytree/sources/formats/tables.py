@@ -127,7 +127,9 @@ def read_table(
             return
         spooler.note_part(table.name, table.container, found)
         held = table.reading_bytes([at for at in found.shape.columns if at < found.shape.width])
-        budget.require(held + LEAST_WORKING_BYTES, purpose := f"reading {table.name}")
+        purpose = f"reading {table.name}"
+        if held and held + 2 * LEAST_WORKING_BYTES > budget.free:  # order lines wait beside it
+            raise budget.shortage(held + 4 * LEAST_WORKING_BYTES, purpose)
         with (
             budget.reserve(held, purpose),
             budget.reserve((size := spooler.block_bytes()) * PARSING_FACTOR, purpose),
