@@ -150,7 +150,9 @@ class _Gathered:
         def side(offsets: Array, codes: Array, counts: Any) -> Itemsets:
             rows = np.repeat(np.arange(len(counts)) << 32, np.diff(offsets))
             items = np.sort(rows + ranks[codes]).astype(np.uint32)
-            return Itemsets(offsets, items, np.rint(counts).astype(np.int64))
+            return Itemsets(
+                offsets, items, np.maximum(np.rint(counts).astype(np.int64), self.has_lift)
+            )
 
         def blocks(size: int = 0) -> Iterator[Rules]:
             for *parts, counts, confidences, lifts in self.batches.read(0):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallytree.blocks.files import Array
+from tallytree.ptree.cutting import HEAD_CELLS
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.partitions import MOST_CUTTING_BYTES, Wave
@@ -58,6 +59,7 @@ def choose_cut(
     With `counting`, the pairs are wanted for counting triples too.
     """
     width = forest.trees.width
+    heads = 2 * HEAD_CELLS * np.minimum(forest.supports, len(forest.trees.refs))
     stored = sum(ref.size for ref in forest.trees.refs)
     if (
         forest.weight < 1 << 32
@@ -73,13 +75,11 @@ def choose_cut(
             grows = (np.count_nonzero(pairs, axis=1) > 1) & (not pairs_suffice)
             # A kept item takes two bytes and at most half a header; merging only shrinks that.
             sizes = np.minimum(3 * pairs.sum(axis=1, dtype=np.int64), 4 * stored) * grows
+            sizes += heads * grows
             return Cut(sizes[: forest.leading_count], keeps_rarer_items, pairs)
         del pairs
-    return Cut(
-        2 * add_up(limits, cut_bounds, forest.trees, keeps_rarer_items)[: forest.leading_count],
-        keeps_rarer_items,
-        None,
-    )
+    sizes = 2 * add_up(limits, cut_bounds, forest.trees, keeps_rarer_items)
+    return Cut((sizes + heads * (sizes > 0))[: forest.leading_count], keeps_rarer_items, None)
 
 
 def expected_frequent_share(forest: Forest, min_count: int) -> float:

@@ -71,12 +71,12 @@ class TaskBytes(NamedTuple):
         buffers = 3 * MIB // 2 + 3 * largest_block + 48 * width
         least = buffers + 5 * MIB // 4 + 96 * width
         return cls(
-            buffers, least, least + 3 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2
+            buffers, least, least + 6 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2
         )
 
     def divide(self, each: int) -> tuple[int, int]:
         """The workspace, and the bytes for pair counts."""
-        pairs = min((each - self.least) // 5, self.pairs)
+        pairs = min((each - self.least) // 4, self.pairs)
         rest = each - self.buffers - pairs
         return (rest - BLOCKS_IN_FLIGHT * partition_block(rest)) // 64 * 64, pairs
 
