@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tallytree.resources.sizes import workspace_below
 from tallytree.resources.workers import Executor, Result
 
 
@@ -32,6 +33,10 @@ class MiningLimits(NamedTuple):
     def beside(self, wave_bytes: int) -> MiningLimits:
         """What is left for the waves below one that takes this much of the disk."""
         return self._replace(wave_bytes=max(self.wave_bytes - wave_bytes, self.wave_bytes // 8))
+
+    def one_level_down(self) -> MiningLimits:
+        """Each level of partitioning keeps its plans and blocks while those below it are mined."""
+        return self._replace(workspace=workspace_below(self.workspace))
 
     def inside_task(self) -> MiningLimits:
         """One worker's part."""

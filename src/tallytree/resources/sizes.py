@@ -102,6 +102,11 @@ class StreamBytes(NamedTuple):
         )
 
 
+def workspace_below(workspace: int) -> int:
+    """One level of partitioning further down. A small one has small blocks, and nothing to give."""
+    return (workspace - within(0, (workspace - 4 * MIB) // 4, 3 * MIB // 2)) // 64 * 64
+
+
 def partition_block(workspace: int) -> int:
     """Where a bundle, a write transaction and a read of a partition end."""
     return min(256 * KIB, workspace // 32)

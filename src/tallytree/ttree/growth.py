@@ -37,7 +37,7 @@ from tallytree.ptree.planning import (
 from tallytree.resources import progress
 from tallytree.resources.sizes import BYTES_PER_PAIR, partition_block
 from tallytree.resources.system import trim_heap
-from tallytree.resources.workers import workspace
+from tallytree.resources.workers import release_workspace, workspace
 from tallytree.ttree.blocks import TTreeBlocks
 from tallytree.ttree.branches import FILLED_ARENA
 from tallytree.ttree.query import Query, Standing
@@ -315,6 +315,8 @@ def _grow_heavy(partition: Partition, task: Task) -> TTreeBlocks:
                 trees.gathered(limits.folder, partition_block(limits.workspace))
             )
             limits = limits.beside(size)
+        limits = limits.one_level_down()
+        release_workspace()
         partition.release_memory()  # or each level of partitioning would add its own
         trim_heap()
         forest, path = roots.below(partition, trees, query, limits)
