@@ -113,7 +113,7 @@ def _with_room_for_results(
     try:
         found = ForestSearch(forest, path, counting, limits).run()
     except LimitError:
-        return scratch.no_room("itemsets", written, advice, known=False)
+        return scratch.no_room("itemsets", scratch.measured_bytes, advice, known=False)
     # Counting visits one node for a whole table, so the itemsets are the bound that is known.
     nodes = found.nodes if query.top else found.sizes.total()
     size = BYTES_PER_NODE * nodes * (4 if query.keeps_rarer_items else 1)
