@@ -103,10 +103,7 @@ def _with_room_for_results(
     scratch = budget.scratch
     if query.count_only or limits.ttree_folder.parent != scratch.folder:
         return error
-    written = scratch.used()
     scratch.discard(limits.ttree_folder)
-    if 4 * (written - scratch.used()) < written:
-        return error
     most = scratch.measured_bytes // BYTES_PER_NODE
     counting = query._replace(count_only=True, limits_nodes=True, max_results=most)
     advice = f"Ask for less, with {query.ways_out()}"
@@ -117,4 +114,6 @@ def _with_room_for_results(
     # Counting visits one node for a whole table, so the itemsets are the bound that is known.
     nodes = found.nodes if query.top else found.sizes.total()
     size = BYTES_PER_NODE * nodes * (4 if query.keeps_rarer_items else 1)
-    return scratch.no_room("itemsets", max(size, written), advice, known=nodes <= 64 * most)
+    if 8 * size < scratch.room():  # then the partitions were what did not fit
+        return error
+    return scratch.no_room("itemsets", size, advice, known=nodes <= 64 * most)
