@@ -1,4 +1,4 @@
-# Each target sets up what it needs in .venv. It takes Python 3.11 or later, make and a C compiler.
+# Each target sets up what it needs in .venv. It takes Python 3.14 or later, make and a C compiler.
 PYTHON ?= python3
 # For `make fuzz`: the number of inputs, and the seed.
 FUZZ ?= 20000 0

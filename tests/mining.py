@@ -31,11 +31,17 @@ def mined(rows, min_count=None, **options):
 
 @contextmanager
 def forced(
-    strategy="cost", sieve=None, merge=True, loaded_bytes=None, arena_bytes=None, counted=False
+    strategy="cost",
+    sieve=None,
+    merge=True,
+    loaded_bytes=None,
+    arena_bytes=None,
+    counted=False,
+    held=0,
 ):
     """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again.
 
-    `counted` forces or forbids counting before the cut.
+    `counted` forces or forbids counting before the cut. Partitions past `held` bytes go to LMDB.
     """
 
     def small_search(writer, space, longest):
@@ -46,6 +52,7 @@ def forced(
     with (
         mock.patch.object(search, "FORCED_STRATEGY", strategy),
         mock.patch.object(counted_waves, "FORCED", counted),
+        mock.patch.object(growth, "divide_for_holding", lambda cut, size, own: (own, held)),
         mock.patch.object(growth, "Search", small_search),
         mock.patch.object(growth, "partition_bytes", lambda own: loaded_bytes or real_limit(own)),
         mock.patch.object(partitions, "MOST_ITEMS", partitions.MOST_ITEMS * merge),

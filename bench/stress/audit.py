@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from compression import zstd
 from fractions import Fraction
 from math import comb
 from pathlib import Path
@@ -12,11 +13,6 @@ from bench.measure import SEED, Failed
 from bench.rowfiles import PIECE_BYTES, Rows, parse_rows, read_pieces
 from bench.stress.makers import GROUP_ITEMS, group_support
 from tallytree.options import support
-
-try:
-    from compression import zstd
-except ImportError:
-    from backports import zstd
 
 PROBES = 24
 SAMPLED_LINES = 200

@@ -15,7 +15,7 @@ NODE_CELLS = 4  # item, count, parent, link
 class Node:
     __slots__ = ("children", "count", "item", "parent")
 
-    def __init__(self, item: int | None, parent: "Node | None") -> None:
+    def __init__(self, item: int | None, parent: Node | None) -> None:
         self.item, self.parent, self.count, self.children = item, parent, 0, {}
 
     def path_above(self) -> list[int]:

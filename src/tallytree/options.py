@@ -1,7 +1,5 @@
 """Every option, declared once for the Python API and the command line."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Hashable, Iterable

@@ -1,20 +1,16 @@
 """Make a function's `**options` as plain at run time as its type makes them to an editor."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from tallytree.options import OptionGroup
 from tallytree.wording import in_python
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def takes(keywords: Any) -> Callable[[Function], Function]:
+def takes[Function: Callable[..., Any]](keywords: Any) -> Callable[[Function], Function]:
     """`help()` lists the keywords of this TypedDict, and any other is refused."""
     specs = {spec.name: spec for group in OptionGroup.__subclasses__() for spec in fields(group)}
     own = [spec for name, spec in specs.items() if name in keywords.__annotations__]

@@ -1,7 +1,5 @@
 """Messages are written with the command line's options. Python's callers read them as keywords."""
 
-from __future__ import annotations
-
 import re
 
 # A word after an option that goes on with the sentence, and is not its value.

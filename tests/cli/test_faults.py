@@ -82,7 +82,8 @@ def test_a_closed_pipe(folder, quest_file):
     process = start("mine", quest_file, "--min-count", 50, "--scratch", "scratch", "--quiet")
     process.stdout.readline()
     process.stdout.close()
-    assert (process.stderr.read().count("\n"), process.wait()) == (1, 141)
+    with process:
+        assert (process.stderr.read().count("\n"), process.wait()) == (1, 141)
     assert_untouched(folder)
 
 

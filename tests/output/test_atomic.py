@@ -49,7 +49,7 @@ from tallytree.output import atomic
 from tallytree.resources import drafts
 {setup}
 with atomic.whole_file({str(tmp_path / "killed")!r}) as file:
-    file.write(bytes(100_000))
+    file.write(bytes(300_000))
     os.kill(os.getpid(), 9)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
@@ -57,9 +57,18 @@ with atomic.whole_file({str(tmp_path / "killed")!r}) as file:
     assert os.listdir(tmp_path) == ["next"]
 
 
+def test_an_empty_draft_is_swept_once_it_is_old(tmp_path):
+    (draft := tmp_path / ".tallytree-draft-0").touch()
+    write(tmp_path / "next")
+    assert draft.exists()
+    os.utime(draft, (0, 0))
+    write(tmp_path / "next")
+    assert not draft.exists()
+
+
 def test_a_live_draft_is_not_swept(tmp_path, drafts):
     with whole_file(tmp_path / "slow") as file:
-        file.write(bytes(100_000))
+        file.write(bytes(300_000))
         write(tmp_path / "quick")
     assert sorted(os.listdir(tmp_path)) == ["quick", "slow"]
 

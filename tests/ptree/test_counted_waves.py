@@ -93,6 +93,18 @@ def test_long_rows_and_pairs_with_many_thirds(items, length, min_count, short):
         assert mined(rows, **question) == expected
 
 
+@pytest.mark.parametrize("different", [12, 12_000])
+def test_triples_that_pass_sixteen_bits(different):
+    draw = random.Random(different)
+    rows = [[0, 1, 2, 3, *draw.sample(range(4, 24), 4)] for _ in range(different)]
+    rows *= 144_000 // different
+    with forced(counted=False):
+        expected = mined(rows, 9_000)
+    with forced(counted=True):
+        assert mined(rows, 9_000) == expected
+    assert expected[frozenset([0, 1, 2])] == 144_000
+
+
 @pytest.mark.parametrize("short", [[], ["bundles"]])
 def test_partitions_go_to_lmdb_only_if_they_do_not_fit(quest_file, short):
     with forced(counted=False):

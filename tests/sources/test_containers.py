@@ -7,6 +7,7 @@ import lzma
 import re
 import uuid
 import zipfile
+from compression import zstd
 from decimal import Decimal
 
 import openpyxl
@@ -19,9 +20,7 @@ from refusals import refused
 from shop import LINES, ROWS, as_csv, counted, read
 
 from tallytree import BudgetError, InputError
-from tallytree.sources.text.compression import zstd_module
 
-zstd = zstd_module()
 TEXT = as_csv(ROWS).encode()
 SKIPPABLE = b"\x50\x2a\x4d\x18\3\0\0\0abc"
 

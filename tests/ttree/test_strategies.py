@@ -75,9 +75,12 @@ def test_a_merging_table_that_fills_up_loses_nothing():
     st.sampled_from([{"loaded_bytes": 1}, {"loaded_bytes": 40}, {"arena_bytes": 700}]),
     st.sampled_from(CUTS),
     st.integers(1, 2),
+    st.sampled_from([0, 64, 4096]),
 )
-def test_items_that_do_not_fit_are_partitioned_again(rows, min_count, kind, size, cut, workers):
-    with forced(**cut, **size):
+def test_items_that_do_not_fit_are_partitioned_again(
+    rows, min_count, kind, size, cut, workers, held
+):
+    with forced(**cut, **size, held=held):
         assert mined(rows, min_count, kind=kind, workers=workers) == brute_force(
             rows, min_count, kind
         )

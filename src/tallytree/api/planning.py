@@ -1,7 +1,5 @@
 """Estimate what a run would find and need."""
 
-from __future__ import annotations
-
 from typing import Any, Unpack
 
 from tallytree.engine.plan.estimates import make_plan

@@ -6,11 +6,11 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from tallytree.blocks.results import Block, Listing
+from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.engine.found import only_counted
 from tallytree.engine.run import Run
 from tallytree.engine.stats import Origin, spending
@@ -41,7 +41,7 @@ def _count_holders(run: Run, change: int) -> None:
         run.close()
 
 
-class Results(Generic[Block]):
+class Results[Block: (Itemsets, Rules)]:
     """Results on disk. The scratch files go when the last results that share them are closed."""
 
     def __init__(self, listing: Listing[Block], run: Run, origin: Origin | None = None) -> None:

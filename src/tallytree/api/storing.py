@@ -1,7 +1,5 @@
 """Make a store, append to it, and look into it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, Unpack
 

@@ -1,7 +1,6 @@
 """An LMDB environment of checksummed blocks, whose pages do not pile up in memory."""
 
-from __future__ import annotations
-
+import itertools
 import os
 import threading
 import weakref
@@ -16,11 +15,13 @@ import numpy as np
 from tallytree.blocks.files import Array, packed, unpack
 from tallytree.errors import InputError, RunError, cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
+from tallytree.resources.system import ask_ahead
 from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
 VISIT_BYTES = 128 * KIB
 MAPPED_BYTES = MIB // 4
+SERIAL_BITS = 24
 DAMAGE = lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError, lmdb.PageNotFoundError
 
 
@@ -46,6 +47,7 @@ class Environment:
         self._lock = threading.Lock()
         self._mapped, self._ledger = 0, ledger_of(path)
         self._readonly, self._mode, self._map_size = readonly, mode, MIB
+        self._serials = itertools.count()
         self._lmdb = self._open()
         self._file = os.open(path, os.O_RDONLY)
         self._close_file = weakref.finalize(self, os.close, self._file)
@@ -63,7 +65,7 @@ class Environment:
                 readonly=self._readonly,
                 lock=False,
                 sync=False,
-                readahead=False,
+                readahead=self._readonly,
                 meminit=False,
                 mode=self._mode,
                 max_spare_txns=0,
@@ -77,8 +79,26 @@ class Environment:
 
     def put(self, blocks: dict[int, Sequence[Array]]) -> list[int]:
         """Write the blocks in one transaction, which waits in memory until its end. Their sizes."""
-        values = [(key.to_bytes(8), packed(arrays)) for key, arrays in blocks.items()]
-        sizes = [len(value) for _, value in values]
+        return self._put(list(blocks), list(map(packed, blocks.values())))
+
+    def append(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int]]:
+        """Like `put`, with keys that tell about where each block lies. Their keys and sizes.
+
+        LMDB does not say that, and would fetch a block from the disk one page at a time.
+        """
+        values, keys, page = list(map(packed, blocks)), [], self._length // self._page_size
+        for value in values:
+            keys.append(page << SERIAL_BITS | next(self._serials) % (1 << SERIAL_BITS))
+            page += (len(value) // self._page_size + 1) * (2 * len(value) > self._page_size)
+        return list(zip(keys, self._put(keys, values), strict=True))
+
+    def expect(self, key: int, size: int) -> None:
+        """A block that was appended will soon be read."""
+        ask_ahead(self._file, (key >> SERIAL_BITS) * self._page_size, size + 5 * self._page_size)
+
+    def _put(self, keys: Sequence[int], blocks: Sequence[Array]) -> list[int]:
+        values = [(key.to_bytes(8), block.data) for key, block in zip(keys, blocks, strict=True)]
+        sizes = list(map(len, blocks))
         if self._ledger:
             self._ledger.draw(sum(sizes) + self._page_size * (len(sizes) + 2))
         with self._visit(VISIT_BYTES // 2):
@@ -103,7 +123,7 @@ class Environment:
                     for key in keys:
                         value = transaction.get(key.to_bytes(8), b"")
                         if (left := left - len(value)) >= 0:
-                            blocks.append(np.frombuffer(bytearray(value), np.uint8))
+                            blocks.append(np.frombuffer(value, np.uint8).copy())
             except lmdb.Error:
                 raise damaged(self.path) from None
         if left:
@@ -137,11 +157,19 @@ class Environment:
 
 
 class LmdbRef(NamedTuple):
+    """Some blocks that were appended."""
+
     environment: Environment
     keys: Sequence[int]
-    size: int
+    sizes: Sequence[int]
+
+    @property
+    def size(self) -> int:
+        return sum(self.sizes)
 
     def read(self) -> list[Array]:
+        for key, size in zip(self.keys, self.sizes, strict=True):
+            self.environment.expect(key, size)
         return self.environment.get(self.keys, self.size)
 
 

@@ -1,7 +1,5 @@
 """Checksummed blocks of arrays in append-only files. A reference is small and can travel."""
 
-from __future__ import annotations
-
 import os
 import struct
 from collections.abc import Sequence
@@ -14,7 +12,7 @@ from numpy.typing import NDArray
 
 from tallytree.errors import cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
-from tallytree.resources.system import read_at
+from tallytree.resources.system import ask_ahead, read_at
 
 Array = NDArray[Any]
 # A block is: checksum of the rest, number of arrays, (type, length) of each, then each array,
@@ -49,11 +47,9 @@ def pack(arrays: Sequence[Array]) -> list[Any]:
     return [checksum.intdigest().to_bytes(8, "little") + pieces[0], *pieces[1:]]
 
 
-def packed(arrays: Sequence[Array]) -> bytearray:
-    """The block in one piece."""
-    block = bytearray().join([bytes(8), *_pieces(arrays)])
-    block[:8] = xxhash.xxh3_64_intdigest(memoryview(block)[8:]).to_bytes(8, "little")
-    return block
+def packed(arrays: Sequence[Array]) -> Array:
+    """The block in one piece. NumPy copies without the GIL."""
+    return np.concatenate([np.frombuffer(piece, np.uint8) for piece in pack(arrays)])
 
 
 def unpack(block: NDArray[np.uint8], where: object) -> list[Array]:
@@ -80,6 +76,12 @@ class FileRef(NamedTuple):
         except FileNotFoundError:
             raise damaged(self.path) from None
         return unpack(block[:got], self.path)
+
+
+def expect(refs: Sequence[Ref], at: int) -> None:
+    """The block at this place, if there is one, will soon be read."""
+    if at < len(refs) and isinstance(ref := refs[at], FileRef):
+        ask_ahead(*ref)
 
 
 class BlockFile:

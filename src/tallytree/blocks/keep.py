@@ -1,17 +1,14 @@
 """Blocks of results kept in scratch space, to be read as often as need be."""
 
-from __future__ import annotations
-
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Generic
 
 import numpy as np
 
 from tallytree.blocks.pieces import regroup
-from tallytree.blocks.results import Block, Listing, Rules
+from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import NarrowBuckets
 from tallytree.errors import LimitError, ScratchError
 from tallytree.resources.scratch import Scratch
@@ -22,7 +19,7 @@ FEWER_RULES = "Raise --min-confidence or the threshold, or pass --max-consequent
 KEPT_BLOCK_BYTES = 256 * KIB  # small, because a reader with little memory must take one whole
 
 
-class BlockList(Generic[Block]):
+class BlockList[Block: (Itemsets, Rules)]:
     """Blocks on disk, which go when the list is closed or dropped."""
 
     def __init__(self, block_type: type[Block], scratch: Scratch) -> None:
@@ -43,7 +40,7 @@ def too_many(name: str, max_results: int, advice: str) -> LimitError:
     )
 
 
-def keep_blocks(
+def keep_blocks[Block: (Itemsets, Rules)](
     blocks: Iterable[Block], like: Listing[Block], scratch: Scratch, max_results: int | None = None
 ) -> Listing[Block]:
     """Write a stream to scratch space, as a listing that is otherwise `like` that one.
@@ -76,7 +73,7 @@ def keep_blocks(
     return replace(like, blocks=kept.blocks, sizes=sizes)
 
 
-def tally_blocks(
+def tally_blocks[Block: (Itemsets, Rules)](
     blocks: Iterable[Block],
     block_type: type[Block],
     max_results: int | None,
@@ -98,5 +95,5 @@ def tally_blocks(
     return dict(sorted(sizes.items()))
 
 
-def _names(block_type: type[Block]) -> tuple[str, str]:
+def _names[Block: (Itemsets, Rules)](block_type: type[Block]) -> tuple[str, str]:
     return ("rules", FEWER_RULES) if block_type is Rules else ("itemsets", FEWER_ITEMSETS)

@@ -1,7 +1,5 @@
 """Item labels as two arrays, so that millions of them cost no Python objects."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Cut and join blocks, so that each step works on a size that it chose."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
@@ -9,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.results import Block, Itemsets, Rules
+from tallytree.blocks.results import Itemsets, Rules
 
 Counts = NDArray[np.int64]
 # Yields the counts of each block of itemsets, in order. It may read ahead.
@@ -24,7 +22,7 @@ def runs_within(costs: Counts, most: int) -> Iterator[tuple[int, int]]:
         yield start, (start := max(stop, start + 1))
 
 
-def between(block: Block, start: int, stop: int) -> Block:
+def between[Block: (Itemsets, Rules)](block: Block, start: int, stop: int) -> Block:
     """A run of rows that shares the block's items."""
     if isinstance(block, Rules):
         sides = (between(side, start, stop) for side in block[:2])
@@ -34,7 +32,9 @@ def between(block: Block, start: int, stop: int) -> Block:
     return Itemsets(offsets - offsets[0], items, block.counts[start:stop])
 
 
-def by_part(block: Block, parts: NDArray[np.uint8]) -> Iterator[tuple[int, Block]]:
+def by_part[Block: (Itemsets, Rules)](
+    block: Block, parts: NDArray[np.uint8]
+) -> Iterator[tuple[int, Block]]:
     """Each part that has rows, with those rows in their order."""
     ordered = block.take(np.argsort(parts, kind="stable"))
     for part, (start, stop) in enumerate(pairwise([0, *np.cumsum(np.bincount(parts)).tolist()])):
@@ -42,7 +42,7 @@ def by_part(block: Block, parts: NDArray[np.uint8]) -> Iterator[tuple[int, Block
             yield part, between(ordered, start, stop)
 
 
-def regroup(blocks: Iterable[Block], size: int) -> Iterator[Block]:
+def regroup[Block: (Itemsets, Rules)](blocks: Iterable[Block], size: int) -> Iterator[Block]:
     """The same rows in blocks of about `size` bytes at most, and none of them empty."""
     waiting: list[Block] = []
     room = size
@@ -56,7 +56,7 @@ def regroup(blocks: Iterable[Block], size: int) -> Iterator[Block]:
         yield _drain(waiting)
 
 
-def _cut(block: Block, size: int) -> Iterator[Block]:
+def _cut[Block: (Itemsets, Rules)](block: Block, size: int) -> Iterator[Block]:
     if block.nbytes <= size:
         yield block
         return
@@ -65,7 +65,7 @@ def _cut(block: Block, size: int) -> Iterator[Block]:
         yield between(block, start, stop)
 
 
-def _drain(waiting: list[Block]) -> Block:
+def _drain[Block: (Itemsets, Rules)](waiting: list[Block]) -> Block:
     joined = waiting[0] if len(waiting) == 1 else type(waiting[0]).join(waiting)
     waiting.clear()
     return joined

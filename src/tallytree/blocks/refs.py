@@ -1,13 +1,19 @@
 """Lists that grow with the data, packed so that an entry costs a few bytes and no objects."""
 
-from __future__ import annotations
-
 import os
 from array import array
 from collections.abc import Iterable, Sequence
 from typing import overload
 
-from tallytree.blocks.files import BlockFile, FileRef
+from tallytree.blocks.files import BlockFile, FileRef, Ref
+
+
+def total_bytes(refs: Iterable[Ref]) -> int:
+    return sum(refs.sizes() if isinstance(refs, RefList) else (ref.size for ref in refs))
+
+
+def largest_bytes(refs: Iterable[Ref]) -> int:
+    return max(refs.sizes() if isinstance(refs, RefList) else (r.size for r in refs), default=0)
 
 
 class RefList(Sequence[FileRef]):
@@ -27,6 +33,9 @@ class RefList(Sequence[FileRef]):
     def extend(self, refs: Iterable[FileRef]) -> None:
         for ref in refs:
             self.append(ref)
+
+    def sizes(self) -> Iterable[int]:
+        return self._places[2::3]
 
     def __len__(self) -> int:
         return len(self._places) // 3

@@ -1,10 +1,8 @@
 """Itemsets and rules as flat arrays. Items are positions in the run's labels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,11 +93,8 @@ def _as_index(rows: Array | slice, size: int) -> Array:
     return np.arange(*rows.indices(size)) if isinstance(rows, slice) else rows
 
 
-Block = TypeVar("Block", Itemsets, Rules)
-
-
 @dataclass(frozen=True)
-class Listing(Generic[Block]):
+class Listing[Block: (Itemsets, Rules)]:
     """A finished result, on disk, that can be read any number of times.
 
     `blocks(size)` yields blocks of about `size` bytes at most, and needs twice that meanwhile.

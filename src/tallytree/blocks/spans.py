@@ -1,7 +1,5 @@
 """Pieces of one text, as every reader hands its cells on."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Counting labels, grouping order lines and looking up supports scatter by hash; s
 by range.
 """
 
-from __future__ import annotations
-
 import threading
 from array import array
 from collections import Counter, defaultdict
@@ -103,7 +101,9 @@ class NarrowBuckets(Buckets):
 
     def read(self, bucket: int) -> Iterator[list[Array]]:
         for *stored, forms in super().read(bucket):
-            yield list(map(_widened, stored, forms[::2].tolist(), forms[1::2].tolist()))
+            yield list(
+                map(_widened, stored, forms[::2].tolist(), forms[1::2].tolist(), strict=True)
+            )
 
 
 def _widened(values: Array, kind: int, summed: bool) -> Array:

@@ -1,7 +1,5 @@
 """A source after its one reading: chunks of rows on disk, each with a dictionary of its own."""
 
-from __future__ import annotations
-
 import math
 import random
 from array import array
@@ -71,7 +69,9 @@ class ChunkList:
         return len(self._rows)
 
     def __iter__(self) -> Iterator[SpooledChunk]:
-        return map(SpooledChunk, self.dictionaries, self.bodies, self._rows, self._cells)
+        return map(
+            SpooledChunk, self.dictionaries, self.bodies, self._rows, self._cells, strict=True
+        )
 
 
 @dataclass(frozen=True)

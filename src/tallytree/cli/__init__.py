@@ -1,7 +1,5 @@
 """The command line: a module for each command, loaded only when it is called."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal
@@ -55,7 +53,7 @@ class Commands(click.Group):
             _fail(f"{error.filename or 'The run failed'}: {error.strerror or error}.", 1)
         except MemoryError:
             _fail("The system has less memory to give than --memory. Pass a smaller one.", 1)
-        except (click.ClickException, click.exceptions.Exit):
+        except click.ClickException, click.exceptions.Exit:
             raise
         except Exception as error:
             if os.environ.get("TALLYTREE_TRACEBACK"):

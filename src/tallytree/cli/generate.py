@@ -1,7 +1,5 @@
 """tallytree generate"""
 
-from __future__ import annotations
-
 from contextlib import closing
 
 import click

@@ -1,7 +1,5 @@
 """tallytree mine"""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

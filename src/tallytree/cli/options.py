@@ -1,7 +1,5 @@
 """Command-line options, made from the groups that the Python API also reads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container
 from dataclasses import fields
 from typing import Any

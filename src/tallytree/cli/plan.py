@@ -1,7 +1,5 @@
 """tallytree plan"""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """tallytree recommend"""
 
-from __future__ import annotations
-
 import json
 import math
 import shutil

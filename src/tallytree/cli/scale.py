@@ -1,7 +1,5 @@
 """tallytree scale"""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """How `mine` and `rules` hand over their results, and how a command's run begins and ends."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ mlxtend compares a float with its threshold, so the order of the divisions decid
 the threshold passes. The metrics here round as its do, where those of `rules.measures` would not.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The functions of `mlxtend.frequent_patterns`, so that a notebook moves over with one import."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import fields

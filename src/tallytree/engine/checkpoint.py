@@ -4,8 +4,6 @@ A journal line is written once its blocks are. Lines and blocks have checksums, 
 one is mined again, so nothing has to be flushed.
 """
 
-from __future__ import annotations
-
 import json
 import shutil
 from collections import Counter

@@ -1,7 +1,5 @@
 """What a search is for, and the itemsets that it gives."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple, NoReturn

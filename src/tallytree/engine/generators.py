@@ -1,7 +1,5 @@
 """Generators: the search leaves out what a branch shows to be none, and look-ups do the rest."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from tallytree.blocks.keep import KEPT_BLOCK_BYTES, keep_blocks

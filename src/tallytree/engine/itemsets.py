@@ -1,7 +1,5 @@
 """Choose how an itemset question is answered."""
 
-from __future__ import annotations
-
 from tallytree.engine.found import Found, Use
 from tallytree.engine.method import mine_itemsets
 from tallytree.engine.source import Source

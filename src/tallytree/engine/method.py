@@ -1,7 +1,5 @@
 """The method of Ahmed, Coenen and Leng: partial-support trees, partitioned by leading item."""
 
-from __future__ import annotations
-
 from tallytree.engine.found import Found, Use, query_for
 from tallytree.engine.ranking import build_segments, rank_items
 from tallytree.engine.searching import open_search

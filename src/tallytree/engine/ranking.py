@@ -1,7 +1,5 @@
 """The frequent items of a dataset in their order, and the P-trees over them."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 

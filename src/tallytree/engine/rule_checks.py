@@ -1,7 +1,5 @@
 """Refuse a question about rules that cannot work, before any long work."""
 
-from __future__ import annotations
-
 import math
 
 from tallytree.errors import InputError

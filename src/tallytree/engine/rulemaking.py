@@ -1,7 +1,5 @@
 """From itemsets to a listing of their rules."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace

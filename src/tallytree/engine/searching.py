@@ -1,13 +1,12 @@
 """One search of a forest: what it may spend, and who follows it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from tallytree.blocks.files import Array
+from tallytree.blocks.refs import largest_bytes
 from tallytree.engine.source import Source
 from tallytree.errors import LimitError, ScratchError
 from tallytree.options import Resources
@@ -29,7 +28,7 @@ BYTES_PER_NODE = 17  # on disk, with the paths that blocks repeat
 def mining_limits(forest: Forest, resources: Resources, budget: Budget) -> Iterator[MiningLimits]:
     """Divide the free memory among the workers, and the scratch space among the waves."""
     executor, scratch, width = budget.executor, budget.scratch, forest.trees.width
-    task = TaskBytes.of(width, max((ref.size for ref in forest.trees.refs), default=0))
+    task = TaskBytes.of(width, largest_bytes(forest.trees.refs))
     purpose = f"mining {plural(width, 'frequent item')} (a higher threshold has fewer)"
     budget.measure()
     with budget.share(*budget.sizes.mining(task, remote=executor.remote), purpose) as share:

@@ -1,7 +1,5 @@
 """Where the counts of the rules' sides come from, when the itemsets leave subsets out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -10,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tallytree.blocks.refs import largest_bytes
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.engine.searching import NO_ITEMS, search_forest
 from tallytree.engine.source import Source
@@ -29,7 +28,7 @@ LOOK_UPS_WORTH_MINING = 1 << 20
 def counted_supports(forest: Forest, budget: Budget) -> Supports:
     def rows() -> Iterator[Itemsets]:
         size = budget.sizes.counted_rows
-        largest = max((ref.size for ref in forest.trees.refs), default=0)
+        largest = largest_bytes(forest.trees.refs)
         with budget.reserve(size + largest, "counting supports"):
             yield from weighted_rows(forest, size)
 

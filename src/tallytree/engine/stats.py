@@ -1,7 +1,5 @@
 """What a run reports about itself."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The support of any one itemset: from its branch of the T-tree, or else from the rows."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 

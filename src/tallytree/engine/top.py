@@ -1,7 +1,5 @@
 """The best k itemsets: the threshold rises as results come, and falls if too few do."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

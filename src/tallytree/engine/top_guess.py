@@ -1,7 +1,5 @@
 """Guess from a sample of the segments how high the threshold of a top-k search will rise."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

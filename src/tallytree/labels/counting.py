@@ -1,7 +1,5 @@
 """Merge the chunks' dictionaries into the counts of the frequent labels."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -14,7 +12,7 @@ from tallytree.blocks.files import Ref
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.pieces import runs_within
 from tallytree.blocks.ragged import join_ragged
-from tallytree.blocks.refs import RefList
+from tallytree.blocks.refs import RefList, largest_bytes, total_bytes
 from tallytree.blocks.spans import Spans, working_bytes
 from tallytree.blocks.spill import Buckets
 from tallytree.blocks.spool import narrowed
@@ -135,10 +133,10 @@ def _totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple[Labe
     budget.measure()
     with ExitStack() as files, progress.stage("count") as advance:
         while dictionaries:
-            size = sum(ref.size for ref in dictionaries)
+            size = total_bytes(dictionaries)
             with ExitStack() as held:
                 # The last block is still alive while the next is read.
-                held.enter_context(budget.reserve(2 * max(r.size for r in dictionaries), PURPOSE))
+                held.enter_context(budget.reserve(2 * largest_bytes(dictionaries), PURPOSE))
                 budget.require(min(2 * MIB, 8 * size), PURPOSE)
                 room = held.enter_context(budget.reserve(budget.sizes.label_table, PURPOSE))
                 held.enter_context(files.pop_all())
@@ -172,7 +170,7 @@ def _scattered_totals(
     """For more labels than a few tables hold."""
     from tallytree.labels.pairs import PairSpill, bucket_count, pack_pairs
 
-    size, room = sum(ref.size for ref in dictionaries), budget.sizes.label_table
+    size, room = total_bytes(dictionaries), budget.sizes.label_table
     each = budget.sizes.label_group(room)
     buckets = bucket_count(working_bytes(size, size // 20), each)
     with PairSpill(budget, buckets, room // 4) as spill:

@@ -1,7 +1,5 @@
 """Find labels among others, and make them distinct."""
 
-from __future__ import annotations
-
 import unicodedata
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Labels from Python that are not text are spooled under keys that start with NUL."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Hashable
 from numbers import Number

@@ -1,7 +1,5 @@
 """The items that a user names: their keys, and near matches for those that are unknown."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Sequence
 
 import numpy as np

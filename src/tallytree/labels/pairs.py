@@ -1,11 +1,9 @@
 """Bring together the (key, value) pairs that share a key, however many there are."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +18,6 @@ from tallytree.resources.budget import Budget
 from tallytree.resources.workers import check_stop
 from tallytree.units import KIB, MIB
 
-Result = TypeVar("Result")
 Condense = Callable[[Spans, Spans], tuple[Spans, Spans]]
 MOST_BUCKETS = 1024
 BLOCK_BYTES = 128 * KIB
@@ -84,7 +81,7 @@ class PairSpill:
                     b, [np.concatenate(parts), records[b, start:stop].sum(keepdims=True)]
                 )
 
-    def process(
+    def process[Result](
         self, task: Callable[[Spans, Spans], Result], condense: Condense, each: int, purpose: str
     ) -> Generator[Result]:
         """Run `task` on groups that take `each` bytes, and hold every pair of their keys.
@@ -106,7 +103,7 @@ class PairSpill:
         sizes = working_bytes(self._bytes[filled], self._records[filled])  # type: ignore[arg-type]
         return (filled[start:stop].tolist() for start, stop in runs_within(np.asarray(sizes), each))
 
-    def _work(
+    def _work[Result](
         self,
         group: list[int],
         task: Callable[[Spans, Spans], Result],

@@ -1,7 +1,5 @@
 """Files that appear whole or not at all."""
 
-from __future__ import annotations
-
 import io
 import os
 import re
@@ -14,7 +12,6 @@ from typing import Any, BinaryIO
 
 from tallytree.errors import InputError, cannot_write
 from tallytree.resources.drafts import draft_of
-from tallytree.sources.text.compression import zstd_module
 
 AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
@@ -114,7 +111,8 @@ def _compressing(file: BinaryIO, path: Path) -> AbstractContextManager[Any]:
 
         return gzip.GzipFile("", "wb", 3, file, mtime=0)
     if path.suffix.lower() == ".zst":
-        zstd = zstd_module()
+        from compression import zstd
+
         choose = zstd.CompressionParameter
         return zstd.ZstdFile(
             file, "w", options={choose.compression_level: 1, choose.checksum_flag: 1}

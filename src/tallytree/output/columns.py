@@ -1,7 +1,5 @@
 """The columns that every file and frame has: the sides, `count`, then the measures."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where results go, checked before the long work starts."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Sequence
 from pathlib import Path

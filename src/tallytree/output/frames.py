@@ -1,7 +1,5 @@
 """Results as Arrow tables and pandas frames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -87,7 +85,7 @@ def _typed_labels(arrow: ModuleType, labels: Labels) -> tuple[Any, Labels]:
     if len(kinds) == 1:
         try:
             return arrow.array(list(labels.objects)), texts
-        except (arrow.ArrowException, OverflowError):
+        except arrow.ArrowException, OverflowError:
             pass
     if len(set(labels.texts())) < labels.size:  # 7 and "7"
         texts = Labels.of(map(repr, labels.objects))

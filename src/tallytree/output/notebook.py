@@ -1,7 +1,5 @@
 """The table that a notebook shows."""
 
-from __future__ import annotations
-
 from html import escape
 
 from tallytree.output.preview import Preview

@@ -1,7 +1,5 @@
 """Parquet files, inside the budget."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, BinaryIO
 

@@ -1,7 +1,5 @@
 """A few rows as cells of text, for a terminal or a notebook."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any, NamedTuple
 

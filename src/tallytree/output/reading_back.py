@@ -1,7 +1,5 @@
 """A saved rules file as a listing again."""
 
-from __future__ import annotations
-
 import csv
 import sys
 from array import array

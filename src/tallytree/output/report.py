@@ -1,7 +1,5 @@
 """One HTML page about a set of rules, with everything that it needs inside it."""
 
-from __future__ import annotations
-
 import importlib.util
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path

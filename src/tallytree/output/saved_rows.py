@@ -1,7 +1,5 @@
 """The rows of a saved rules file, one at a time, whatever its format."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """The total order of results by one column."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

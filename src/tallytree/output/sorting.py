@@ -1,7 +1,5 @@
 """Sorting past the budget: sort what fits, spill it as a stretch, and merge the stretches."""
 
-from __future__ import annotations
-
 import heapq
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +9,7 @@ from typing import Any
 
 from tallytree.blocks.keep import keep_blocks
 from tallytree.blocks.pieces import between, regroup
-from tallytree.blocks.results import Block, Listing
+from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import Buckets
 from tallytree.output.columns import side_names
 from tallytree.output.sort_order import Key, Order
@@ -23,7 +21,9 @@ from tallytree.units import KIB
 PAGE_BYTES = 32 * KIB
 
 
-def sorted_listing(listing: Listing[Block], column: str, budget: Budget) -> Listing[Block]:
+def sorted_listing[Block: (Itemsets, Rules)](
+    listing: Listing[Block], column: str, budget: Budget
+) -> Listing[Block]:
     """The same results in the order of `Order`."""
     order = Order(column, listing)
     fixed = 16 * len(side_names(listing.block_type))
@@ -38,7 +38,7 @@ def sorted_listing(listing: Listing[Block], column: str, budget: Budget) -> List
         return _Sorter(order, listing, pool, budget).sort(listing.blocks(pool // 4), advance)
 
 
-def top_listing(
+def top_listing[Block: (Itemsets, Rules)](
     blocks: Iterable[Block], like: Listing[Block], k: int, column: str, budget: Budget
 ) -> Listing[Block]:
     """The first k of the blocks' rows in the order of `Order`. `like` gives all but the rows."""

@@ -1,7 +1,5 @@
 """Blocks cut by the size that their rows take once labels are spelled out."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

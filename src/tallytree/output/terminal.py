@@ -1,7 +1,5 @@
 """The table that a terminal gets in place of every row."""
 
-from __future__ import annotations
-
 import shutil
 import textwrap
 import unicodedata
@@ -43,7 +41,7 @@ def text_table(shown: Preview, advice: str, width: int) -> str:
                 for column, size in widths.items()
             ]
             for parts in zip_longest(*cells, fillvalue=""):
-                lines.append(GAP.join(map(_pad, parts, widths.values())).rstrip())
+                lines.append(GAP.join(map(_pad, parts, widths.values(), strict=True)).rstrip())
         notes = [f"{shown.left_out:,} more left out."] if shown.left_out else []
         if hidden := [name for column, name in enumerate(shown.names) if column not in widths]:
             notes.append(f"No room for {', '.join(hidden)}.")

@@ -1,7 +1,5 @@
 """The text formats. Each is a line with gaps for the fields, and a way to spell labels."""
 
-from __future__ import annotations
-
 import math
 import sys
 from collections.abc import Callable, Hashable

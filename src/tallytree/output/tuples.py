@@ -1,7 +1,5 @@
 """Results as Python objects."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from itertools import pairwise
 from typing import Any

@@ -1,32 +1,19 @@
 """Bundles stay in memory while there is room, and go to a store in large blocks when not."""
 
-from __future__ import annotations
-
 import threading
 from array import array
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from tallytree.blocks.files import Array, Ref
-from tallytree.ptree.partition_store import PartitionStore
+from tallytree.ptree.partition_store import HeldRef, PartitionStore
 
 ARRAY_BYTES = 128
 
 
 class TooLarge(Exception):
     """The partitions have passed the size that was allowed for them."""
-
-
-class HeldRef(NamedTuple):
-    bundle: Array
-
-    @property
-    def size(self) -> int:
-        return self.bundle.nbytes
-
-    def read(self) -> list[Array]:
-        return [self.bundle]
 
 
 class BundleKeeper:
@@ -45,10 +32,27 @@ class BundleKeeper:
     def nbytes(self) -> int:
         return int(self._sizes.sum()) + sum(8 * len(places) for places in self._places)
 
+    @property
+    def has_stored(self) -> bool:
+        return any(self._places)
+
     def add(self, number: int, bundle: Array) -> None:
         with self._lock:
             self._held[number].append(bundle)
             self._sizes[number] += bundle.nbytes + ARRAY_BYTES
+        self._store_surplus()
+
+    def store_all(self) -> Sequence[Sequence[int]]:
+        """The places of each partition's blocks, for another keeper to adopt."""
+        self._room = 0
+        self._store_surplus()
+        return self._places
+
+    def adopt(self, places: Sequence[Sequence[int]]) -> None:
+        for own, more in zip(self._places, places, strict=True):
+            own.extend(more)
+
+    def _store_surplus(self) -> None:
         while leaving := self._block_to_store():
             number, block = leaving
             (place,) = self._store.put([[block]])

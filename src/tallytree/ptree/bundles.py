@@ -24,20 +24,37 @@ def unbundle(
 ) -> None:
     """Copy each tree of item first + i to space[filled[i]:], and advance filled[i] past it.
 
-    Nothing is written past ends[i]. It keeps the GIL, because handing that over takes longer.
+    Nothing is written past ends[i].
     """
     head = cython.declare(uint32_t[2])
     at: int64_t = 0
-    while at < bundle.shape[0]:
-        memcpy(head, cython.address(bundle[at]), 2 * TREE_HEAD)
-        slot: int64_t = head[0] - first
-        size: int64_t = head[1]
-        at += TREE_HEAD
-        if 0 <= slot < filled.shape[0]:
-            if filled[slot] + size <= ends[slot]:
-                memcpy(cython.address(space[filled[slot]]), cython.address(bundle[at]), 2 * size)
-            filled[slot] += size
-        at += size
+    with cython.nogil:
+        while at < bundle.shape[0]:
+            memcpy(head, cython.address(bundle[at]), 2 * TREE_HEAD)
+            slot: int64_t = head[0] - first
+            size: int64_t = head[1]
+            at += TREE_HEAD
+            if 0 <= slot < filled.shape[0]:
+                if filled[slot] + size <= ends[slot]:
+                    target = cython.address(space[filled[slot]])
+                    memcpy(target, cython.address(bundle[at]), 2 * size)
+                filled[slot] += size
+            at += size
+
+
+def list_trees(bundle: cython.const[uint16_t][::1]) -> tuple[Any, Any]:
+    """The item of each tree, and the offsets of their heads."""
+    head = cython.declare(uint32_t[2])
+    items: uint32_t[::1] = np.empty(bundle.shape[0] // TREE_HEAD, np.uint32)
+    offsets: int64_t[::1] = np.empty(items.shape[0] + 1, np.int64)
+    count: int64_t = 0
+    with cython.nogil:
+        offsets[0] = 0
+        while offsets[count] < bundle.shape[0]:
+            memcpy(head, cython.address(bundle[offsets[count]]), 2 * TREE_HEAD)
+            items[count], offsets[count + 1] = head[0], offsets[count] + TREE_HEAD + head[1]
+            count += 1
+    return np.asarray(items)[:count], np.asarray(offsets)[: count + 1]
 
 
 def trees_of(item: int, bundles: list[Any], padding: int) -> Any:

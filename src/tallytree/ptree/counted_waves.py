@@ -1,7 +1,5 @@
 """Choose the leading items that are counted before their cut, and make waves of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,24 +10,30 @@ from tallytree.blocks.pieces import runs_within
 from tallytree.ptree.bundle_keeping import BundleKeeper
 from tallytree.ptree.forest import Forest
 from tallytree.ptree.limits import MiningLimits
-from tallytree.ptree.pair_table import PairTable, counted_sides, triangle
+from tallytree.ptree.pair_pass import cut_pairs, unmerged_bytes
+from tallytree.ptree.pair_table import PairTable, triangle
 from tallytree.ptree.partition_store import PartitionStore
 from tallytree.ptree.partitions import Partition
 from tallytree.ptree.passes import piece_bytes
-from tallytree.ptree.streaming import Stream, count_triples, cut_pairs
+from tallytree.ptree.planning import independent_pairs, partition_bytes
+from tallytree.ptree.streaming import Stream
+from tallytree.ptree.triple_pass import Triangles, count_triples
+from tallytree.ptree.triples import MOST_SUPPORT
 from tallytree.ptree.windows import MOST_ITEMS, fixed_bytes
 from tallytree.resources import progress
 from tallytree.resources.sizes import StreamBytes
 from tallytree.resources.workers import release_workspace
-from tallytree.units import MIB
+from tallytree.units import KIB, MIB
 
 FORCED: bool | None = None  # tests force and forbid counting first
 SAMPLED_ITEMS = 24
 DENSE = 1 / 6  # of the items, in the mean row
 ENTRY_BYTES = 14
+LEAST_BLOCK = 48 * KIB
 # Rough nanoseconds: to pass a byte of a segment; to clear, visit and scan a counter; and what an
 # occurrence of a frequent pair costs more when it is cut, stored and decoded than when it streams.
 SCANNING, COUNTER, CUTTING = 1.0, 1.5, 3.0
+PLANNING = 5e6  # for a wave
 
 
 class CountedWave(NamedTuple):
@@ -54,14 +58,13 @@ class CountedPartitions(NamedTuple):
 
 
 def may_count_first(forest: Forest, limits: MiningLimits) -> bool:
-    """Whether the forest is large and sparse enough, and the workers can share counters."""
-    large = sum(ref.size for ref in forest.trees.refs) > 16 * forest.trees.width**2 + MIB // 4
+    """Whether the forest is large and sparse enough."""
+    large = forest.trees.nbytes > 16 * forest.trees.width**2 + MIB // 4
     sparse = forest.supports.sum() < DENSE * forest.weight * forest.trees.width
-    shares = not (limits.shared and limits.executor)
-    return (
+    return bool(
         forest.trees.width <= MOST_ITEMS
-        and shares
-        and (large and bool(sparse) if FORCED is None else FORCED)
+        and forest.supports.max() <= MOST_SUPPORT
+        and (large and sparse if FORCED is None else FORCED)
     )
 
 
@@ -72,16 +75,15 @@ def plan_counted_waves(
     pairs, trees = pairs[: forest.leading_count], forest.trees
     partners = np.count_nonzero(pairs, axis=1) * pending
     fixed = fixed_bytes(trees.width) + piece_bytes(trees) + 2 * int(triangle(partners.max()))
-    sizes = StreamBytes.of(limits.workspace, limits.workers, fixed)
-    costs = 4 * triangle(counted_sides(np.arange(len(pairs)), partners)) + 2 * ENTRY_BYTES * (
-        partners + 1
-    )
+    threads = 1 if limits.on_cluster else limits.workers
+    sizes = StreamBytes.of(limits.workspace, limits.pair_matrix_bytes, threads, fixed)
+    costs = _counter_bytes(forest, pairs, pending) + ENTRY_BYTES * (partners + 1)
     fits = (costs <= sizes.counters) & (4 * ENTRY_BYTES * partners < sizes.triples)
     stop = int(np.argmin(np.append(fits, False)))
     passes = -(-int(costs[:stop].sum()) // max(sizes.counters, 1))
     if not passes or not (FORCED or _pays(forest, pairs[:stop], pending[:stop], passes, min_count)):
         return
-    stream, tables = Stream(trees, sizes, limits.workers), list[PairTable]()
+    stream, tables = Stream(trees, sizes, threads), list[PairTable]()
     even = min(sizes.counters, costs[:stop].sum() // passes + costs[:stop].max())
     entries = ENTRY_BYTES * (partners[:stop] + 1) * even // max(sizes.triples // 2, 1)
     runs = [range(*run) for run in runs_within(np.maximum(costs[:stop], entries), even)][::-1]
@@ -90,7 +92,7 @@ def plan_counted_waves(
         release_workspace()
         with progress.timed("triples"):
             table = PairTable.of_pairs(items, pairs, forest.supports, pending)
-            counted = count_triples(stream, table, min_count, room)
+            counted = count_triples(stream, table, min_count, room, limits)
         if counted is None and tables:
             runs.append(items)
         elif counted is None and len(items) > 1:
@@ -104,31 +106,27 @@ def plan_counted_waves(
             yield CountedWave(table, stream)
 
 
+def _counter_bytes(forest: Forest, pairs: Array, pending: Array) -> Array:
+    sections = (range(at, min(at + 64, len(pairs))) for at in range(0, len(pairs), 64))
+    tables = (PairTable.of_pairs(items, pairs, forest.supports, pending) for items in sections)
+    return 2 * np.concatenate([np.diff(Triangles.of(table).offsets) for table in tables])
+
+
 def _pays(forest: Forest, pairs: Array, pending: Array, passes: int, min_count: int) -> bool:
     occurrences = pairs.sum(axis=1, dtype=np.int64) * pending
     counters = (triangle(np.count_nonzero(pairs, axis=1)) * pending).sum()
-    stored = sum(ref.size for ref in forest.trees.refs)
-    if SCANNING * passes * stored + COUNTER * counters >= CUTTING * min(
-        occurrences.sum(), 4 * stored
-    ):
+    stored = forest.trees.nbytes
+    counting = PLANNING + SCANNING * passes * stored + COUNTER * counters
+    if counting >= CUTTING * min(occurrences.sum(), 4 * stored):
         return False
     # On dense rows, most triples are frequent, and the trees of the pairs outweigh the items'.
     ends = np.cumsum(occurrences)
     items = np.searchsorted(ends, (np.arange(SAMPLED_ITEMS) + 0.5) * ends[-1] / SAMPLED_ITEMS)
     growth = [
-        _expected_triples(pairs[at], forest.supports[at], min_count) / occurrences[at]
+        independent_pairs(pairs[at], forest.supports[at], min_count) / occurrences[at]
         for at in items
     ]
     return bool(np.mean(growth) < 2)
-
-
-def _expected_triples(line: Array, support: int, min_count: int) -> float:
-    """The occurrences of an item's frequent triples, were its partners independent."""
-    counts = np.sort(line[line > 0]).astype(float)
-    above = np.append(np.cumsum(counts[::-1])[::-1], 0)
-    return (
-        float(counts @ above[np.searchsorted(counts, min_count * support / counts)]) / support / 2
-    )
 
 
 def cut_counted_wave(
@@ -140,9 +138,9 @@ def cut_counted_wave(
         step, count = limits.items_per_partition, len(table.items)
         tables = [table.section(at, min(at + step, count)) for at in range(0, count, step)]
     else:
-        tables = stream.groups(table)
-    bundles = BundleKeeper(
-        store, len(tables), stream.sizes.block, stream.sizes.bundles, limits.wave_bytes
-    )
+        # Small partitions are loaded in one go, but their blocks on the store are small too.
+        large = unmerged_bytes(table)
+        most = max(partition_bytes(limits), LEAST_BLOCK * large.sum() // (stream.sizes.bundles + 1))
+        tables = stream._replace(workers=limits.workers).groups(table, large / most)
     release_workspace()
-    return CountedPartitions(tables, cut_pairs(stream, tables, bundles.add), bundles)
+    return CountedPartitions(tables, *cut_pairs(stream, tables, store, limits))

@@ -1,7 +1,5 @@
 """A small P-tree as the paper draws it: labelled nodes with partial supports."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise

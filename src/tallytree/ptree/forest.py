@@ -1,17 +1,14 @@
 """A set of transactions as P-trees on disk: the segments of a source, or one leading item's."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.files import Array, BlockFile, FileRef, Ref
-from tallytree.blocks.refs import RefList
+from tallytree.blocks.files import Array, FileRef, Ref, expect
+from tallytree.blocks.refs import total_bytes
 from tallytree.ptree.bundles import trees_of
 from tallytree.ptree.nodes import DROPPED, PADDING, item_span, recode
 from tallytree.resources.scratch import Scratch
@@ -32,29 +29,33 @@ class Trees(NamedTuple):
     def stored_width(self) -> int:
         return self.width if self.codes is None else len(self.codes)
 
+    @property
+    def nbytes(self) -> int:
+        return total_bytes(self.refs)
+
     def read(self) -> Iterator[Array]:
-        for ref in self.refs:
+        for at, ref in enumerate(self.refs):
             check_stop()
+            expect(self.refs, at + 1)
             block = ref.read()
             tree = block[0] if self.leading is None else trees_of(self.leading, block, PADDING)
             del block
             yield tree if self.codes is None else recode(tree, self.codes, self.width)[0]
 
-    @contextmanager
-    def gathered(self, folder: Path, size: int) -> Iterator[Trees]:
-        """A passing copy in one plain file, in blocks of about `size` bytes."""
-        refs = RefList()
-        parts: list[Array] = []
-        with BlockFile(folder) as file:
-            try:
-                for number, tree in enumerate(self.read(), 1):
-                    parts.append(tree[:-PADDING])
-                    if number == len(self.refs) or sum(part.nbytes for part in parts) >= size // 2:
-                        refs.append(file.put([np.concatenate([*parts, tree[-PADDING:]])]))
-                        parts.clear()
-                yield Trees(refs, self.width)
-            finally:
-                Path(file.path).unlink(missing_ok=True)
+    def joined(self, space: Array) -> Iterator[Array]:
+        """The trees end to end, as many at once as fit the space. Each step overwrites the last."""
+        used = 0
+        for tree in self.read():
+            if used and used + len(tree) > len(space):
+                yield space[: used + PADDING]
+                used = 0
+            if len(tree) > len(space):
+                yield tree
+            else:
+                space[used : used + len(tree)] = tree
+                used += len(tree) - PADDING
+        if used:
+            yield space[: used + PADDING]
 
     def delete(self, scratch: Scratch) -> None:
         """For trees that have a scratch folder to themselves."""
@@ -63,7 +64,10 @@ class Trees(NamedTuple):
 
     def split(self, workers: int) -> list[Trees]:
         """Enough parts to keep the workers busy to the end."""
-        parts = max(3 * workers if workers > 1 else 1, len(self.refs) // MOST_BLOCKS_PER_TASK)
+        least = 3 * workers if workers > 1 else 1
+        return self.in_parts(max(least, len(self.refs) // MOST_BLOCKS_PER_TASK))
+
+    def in_parts(self, parts: int) -> list[Trees]:
         step = max(1, -(-len(self.refs) // parts))
         starts = range(0, len(self.refs), step)
         return [self._replace(refs=self.refs[start : start + step]) for start in starts]

@@ -1,13 +1,11 @@
 """What the partitioning and mining of a forest may spend: in all workers, or inside one task."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tallytree.resources.sizes import workspace_below
-from tallytree.resources.workers import Executor, Result
+from tallytree.resources.workers import Executor
 
 
 class MiningLimits(NamedTuple):
@@ -23,7 +21,12 @@ class MiningLimits(NamedTuple):
     executor: Executor | None = None
     workers: int = 1
 
-    def map(
+    @property
+    def on_cluster(self) -> bool:
+        """Whether the workers share no memory."""
+        return self.shared and self.executor is not None
+
+    def map[Result](
         self, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
     ) -> Generator[Result]:
         if self.executor is None:
@@ -33,6 +36,12 @@ class MiningLimits(NamedTuple):
     def beside(self, wave_bytes: int) -> MiningLimits:
         """What is left for the waves below one that takes this much of the disk."""
         return self._replace(wave_bytes=max(self.wave_bytes - wave_bytes, self.wave_bytes // 8))
+
+    def less(self, held: int, pair_matrix_bytes: int) -> MiningLimits:
+        """Beside bytes that all workers share. What pair counts do not need joins the workspace."""
+        pairs = min(self.pair_matrix_bytes, pair_matrix_bytes)
+        workspace = self.workspace + self.pair_matrix_bytes - pairs - -(-held // self.workers)
+        return self._replace(workspace=workspace // 64 * 64, pair_matrix_bytes=pairs)
 
     def one_level_down(self) -> MiningLimits:
         """Each level of partitioning keeps its plans and blocks while those below it are mined."""

@@ -1,7 +1,5 @@
 """From cuts in memory to bundles on a store."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Iterator
 
@@ -38,11 +36,11 @@ class Packer:
         self.waiting += len(self._pieces[-1])
 
     def flush(self, space: Array) -> None:
-        bundles: list[tuple[int, Array]] = []
+        bundles: list[tuple[int, list[Array]]] = []
         held = 0
-        for number, bundle in self._bundles(space.data) if self.waiting else ():
-            bundles.append((number, bundle))
-            held += bundle.nbytes + 4 * KIB  # LMDB rounds up to whole pages
+        for number, parts in self._bundles(space) if self.waiting else ():
+            bundles.append((number, parts))
+            held += 2 * sum(map(len, parts)) + 4 * KIB  # LMDB rounds up to whole pages
             if held >= self._block_bytes:
                 self._store_bundles(bundles)
                 held = 0
@@ -53,22 +51,22 @@ class Packer:
         """The cells of each item, and for each bundle its partition and its place."""
         return self._cells, np.array(self._places, np.int64).reshape(-1, 4)
 
-    def _bundles(self, space: memoryview) -> Iterator[tuple[int, Array]]:
+    def _bundles(self, space: Array) -> Iterator[tuple[int, list[Array]]]:
         pieces = np.concatenate(self._pieces)
-        parts: list[memoryview] = []
+        parts: list[Array] = []
         current = cells = 0
         for number, start, stop in pieces[np.argsort(pieces[:, 0], kind="stable")].tolist():
             if parts and (number != current or 2 * (cells + stop - start) > self._block_bytes):
-                yield current, np.frombuffer(b"".join(parts), np.uint16)
+                yield current, parts
                 parts, cells = [], 0
             parts.append(space[start:stop])
             current, cells = number, cells + stop - start
-        yield current, np.frombuffer(b"".join(parts), np.uint16)
+        yield current, parts
 
-    def _store_bundles(self, bundles: list[tuple[int, Array]]) -> None:
+    def _store_bundles(self, bundles: list[tuple[int, list[Array]]]) -> None:
         if bundles:
             check_stop()
-            places = self._store.put([[bundle] for _, bundle in bundles])
+            places = self._store.put([parts for _, parts in bundles])
             for (number, _), place in zip(bundles, places, strict=True):
                 self._places.extend((number, *place))
             bundles.clear()

@@ -3,8 +3,9 @@
 """Cut one level deeper: for each frequent pair, a tree over the thirds of its frequent triples.
 
 Invariant: item k of a pair's tree is its k-th third that is no perfect extension, and rows of fewer
-than two are left out. Where the thirds fit a mask, equal rows merge in a hash table for as long as
-that has room, so such a tree grows with the different rows and not with all of them.
+than two are left out. Where the thirds fit a mask, equal rows merge: in an array with a weight for
+each mask if they are few, and else in a hash table for as long as that has room. So such a tree
+grows with the different rows and not with all of them.
 """
 
 from collections.abc import Callable
@@ -38,14 +39,13 @@ RECORD_HEAD = cython.declare(int64_t, 3)
 @cython.exceptval(check=False)
 def make_keys(lines: cython.pointer[U16s], row: U16s, length: int64_t, keys: U64s) -> U64s:
     """Append a key and the row's weight for each pair that has two items above it in the row."""
-    weight = cython.declare(uint32_t)
-    memcpy(cython.address(weight), row - SHORT_HEAD, 4)
+    weight: uint64_t = (row - SHORT_HEAD)[0]
     for j in range(2, length):
         line: U16s = lines[row[j]]
         mask: uint64_t = 0
         for k in range(j):
             mask |= cython.cast(uint64_t, 1) << line[row[k]]
-        keys[0], keys[1] = cython.cast(uint64_t, row[j]) << MASK_BITS | mask >> 1 << 1, weight
+        keys[0], keys[1] = cython.cast(uint64_t, row[j]) << MASK_BITS | mask >> 1, weight
         keys += 2
     return keys
 
@@ -63,13 +63,13 @@ def has_two(key: uint64_t) -> int64_t:
 @cython.inline
 @cython.nogil
 @cython.exceptval(-1, check=False)
-def merge_rows(cutter: "PairCutter", last: U64s, group: int64_t, length: int64_t) -> int64_t:
+def merge_rows(cutter: PairCutter, last: U64s, group: int64_t, length: int64_t) -> int64_t:
     """Returns how many words of keys wait."""
     picks: U16s = cutter.picks + 256 * group
     batch, lines, keys = cutter.batch, cutter.lines, cutter.keys
     for at in range(group_size(cutter.sizes, group)):
         row: U16s = batch + picks[at]
-        last = make_keys(lines, row, length or row[-1], last)
+        last = make_keys(lines, row, length or (row - 1)[0], last)
         if last >= keys + 2 * KEYS_AT_ONCE:
             cutter.merge(last)
             last = keys
@@ -98,6 +98,8 @@ class PairCutter(Scanner):
     weights: U32s
     slot_count: uint64_t
     free: I64s
+    arrays: U32s  # the item's, after one spare cell
+    array_starts: U32s  # of each pair; 0 if it has no array
 
     def __init__(self, windows: list[Any], width: int, most_pairs: int, block: int) -> None:
         Scanner.__init__(self, windows, width)
@@ -107,11 +109,14 @@ class PairCutter(Scanner):
             np.empty(self.capacity + RECORD_HEAD + LONG_HEADER + max(width, 64), np.uint16),
             np.empty(2 * (KEYS_AT_ONCE + width) + most_pairs + 10, np.uint64),
             np.zeros(most_pairs + 1, np.uint8),
+            np.zeros(most_pairs + 1, np.uint32),
         ]
         thirds: uint16_t[::1] = arrays[0]
         records: uint16_t[::1] = arrays[1]
         keys: uint64_t[::1] = arrays[2]
         wide: uint8_t[::1] = arrays[3]
+        array_starts: uint32_t[::1] = arrays[4]
+        self.array_starts = cython.address(array_starts[0])
         self.zeros, self.records = cython.address(thirds[0]), cython.address(records[0])
         self.thirds = self.zeros + cython.cast(int64_t, most_pairs)
         self.lines = cython.cast(cython.pointer[U16s], cython.address(keys[0]))
@@ -132,6 +137,9 @@ class PairCutter(Scanner):
         weights: uint32_t[::1] = merging.weights
         free: int64_t[::1] = merging.free
         kept: cython.const[uint16_t][::1] = merging.widths
+        array_bounds: cython.const[int64_t][::1] = merging.array_bounds
+        arrays: uint32_t[::1] = merging.arrays
+        narrow: int64_t = merging.narrow
         most: int64_t = MOST_THIRDS
         emptying: cython.bint = last
         self.cells, self.deliver = merging.cells, deliver
@@ -143,12 +151,22 @@ class PairCutter(Scanner):
                 self.slots = cython.address(slots[bounds[item]])
                 self.weights = cython.address(weights[bounds[item]])
                 self.free, self.first_pair = cython.address(free[item]), firsts[item] + 1
+                start, self.any_wide = self.first_pair, False
+                if not emptying and not self.rows_of(first + item):
+                    continue
+                self.arrays = cython.address(arrays[array_bounds[item]])
+                size: int64_t = 1
+                for j in range(firsts[item + 1] - start):
+                    has_array: cython.bint = 2 <= kept[start + j] <= narrow
+                    self.array_starts[j] = size if has_array else 0
+                    size += 1 << kept[start + j] if has_array else 0
+                    if has_array and emptying:
+                        self.write_array(j, 1 << kept[start + j])
                 if emptying:
                     for slot in range(self.slot_count):
                         if self.slots[slot]:
                             self.write_key(self.slots[slot], self.weights[slot])
                     continue
-                start, self.any_wide = self.first_pair, False
                 for on in range(1, -1, -1):  # set the item's codes and lines, then clear them
                     for j in range(firsts[item + 1] - start):
                         line: U16s = self.thirds + j * (j - 1) // 2
@@ -183,7 +201,7 @@ class PairCutter(Scanner):
         for group in range(2, GROUPS if self.any_wide else 0):
             for at in range(group_size(self.sizes, group)):
                 row: U16s = self.batch + self.picks[256 * group + at]
-                for j in range(2, row[-1]):
+                for j in range(2, (row - 1)[0]):
                     if self.wide[row[j]]:
                         self.write_row(row, j)
         return 0
@@ -192,7 +210,7 @@ class PairCutter(Scanner):
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def merge(self, end: U64s) -> cython.int:
-        """Add the keys that wait to the item's hash table. What finds no room is written."""
+        """Add the keys that wait to the item's arrays and table. What finds no room is written."""
         slots, weights, count = self.slots, self.weights, self.slot_count
         keys: U64s = self.keys
         own = cython.declare(uint64_t[8])
@@ -204,6 +222,7 @@ class PairCutter(Scanner):
             for k in range(4):
                 end[0], end[1] = own[2 * k], own[2 * k + 1]
                 end += 2 * has_two(own[2 * k])
+        end = self.add_to_arrays(end)
         for at in range(0, end - keys, 2):
             slot: uint64_t = ((keys[at] ^ keys[at] >> 31) * GOLDEN >> 32) * count >> 32
             prefetch(slots + slot)
@@ -225,12 +244,46 @@ class PairCutter(Scanner):
 
     @cython.cfunc
     @cython.nogil
+    @cython.exceptval(check=False)
+    def add_to_arrays(self, end: U64s) -> U64s:
+        """Returns the end of the keys whose pairs have none."""
+        arrays, array_starts, keys = self.arrays, self.array_starts, self.keys
+        own = cython.declare(uint64_t[8])
+        starts = cython.declare(uint64_t[4])
+        memset(end, 0, 64)
+        waiting, end = end - keys, keys
+        for at in range(0, waiting, 8):
+            for k in range(8):
+                own[k] = keys[at + k]
+            for k in range(4):
+                starts[k] = array_starts[own[2 * k] >> MASK_BITS]
+            for k in range(4):
+                has_array: uint64_t = starts[k] != 0
+                arrays[(starts[k] + cython.cast(uint32_t, own[2 * k])) * has_array] += own[
+                    2 * k + 1
+                ]
+                end[0], end[1] = own[2 * k], own[2 * k + 1]
+                end += 2 * ((own[2 * k] != 0) & (has_array ^ 1))
+        return end
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
+    def write_array(self, pair: uint64_t, size: int64_t) -> cython.int:
+        weights: U32s = self.arrays + self.array_starts[pair]
+        for mask in range(size):
+            if weights[mask]:
+                self.write_key(pair << MASK_BITS | mask, weights[mask])
+        return 0
+
+    @cython.cfunc
+    @cython.nogil
     @cython.exceptval(-1, check=False)
     def write_key(self, key: uint64_t, weight: int64_t) -> cython.int:
         mask: uint64_t = key << 64 - MASK_BITS >> 64 - MASK_BITS
         out = write_header(self.records + self.filled + RECORD_HEAD, 0, popcount(mask), weight)
         while mask:
-            out[0] = lowest_bit(mask) - 1
+            out[0] = lowest_bit(mask)
             out, mask = out + 1, mask & (mask - 1)
         return self.end_record(key >> MASK_BITS, out)
 
@@ -239,7 +292,6 @@ class PairCutter(Scanner):
     @cython.exceptval(-1, check=False)
     def write_row(self, row: U16s, length: int64_t) -> cython.int:
         """For the pair at row[length], whose thirds fit no mask."""
-        weight = cython.declare(uint32_t)
         j: int64_t = row[length]
         line: U16s = self.thirds + j * (j - 1) // 2
         kept: int64_t = 0
@@ -247,7 +299,7 @@ class PairCutter(Scanner):
             kept += line[row[k]] != 0
         if kept < 2:
             return 0
-        memcpy(cython.address(weight), row - SHORT_HEAD, 4)
+        weight: int64_t = (row - SHORT_HEAD)[0]
         out: U16s = write_header(self.records + self.filled + RECORD_HEAD, 0, kept, weight)
         for k in range(length):
             out[0] = line[row[k]] - 1

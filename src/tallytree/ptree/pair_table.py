@@ -1,7 +1,5 @@
 """The top three levels of some T-tree branches, as counting finds them before any cut."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -54,10 +52,6 @@ class PairTable(NamedTuple):
     def nbytes(self) -> int:
         return sum(array.nbytes for array in self[1:])
 
-    def sides(self) -> Array:
-        """Of each item's triangle of counters."""
-        return counted_sides(np.array(self.items, np.int64), np.diff(self.firsts) - 1)
-
     def section(self, start: int, stop: int) -> PairTable:
         """Of the items from first + start."""
         firsts = self.firsts[start : stop + 1]
@@ -74,11 +68,10 @@ class PairTable(NamedTuple):
         )
 
 
-def counted_sides(items: Array, pairs: Array) -> Array:
-    """Where an item has nearly all pairs, sieving its rows would cost more than it saves."""
-    return np.where(pairs >= 0.7 * items, items, pairs) * (pairs > 1)
-
-
 def triangle(sides: Array) -> Array:
     """The pairs among so many things."""
     return sides * (sides - 1) // 2
+
+
+def sums_between(values: Array, offsets: Array) -> Array:
+    return np.diff(np.append(0, np.cumsum(values, dtype=np.int64))[offsets])

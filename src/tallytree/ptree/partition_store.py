@@ -1,6 +1,4 @@
-"""Where a wave's partitions wait to be mined: LMDB, or plain files that a cluster can share."""
-
-from __future__ import annotations
+"""Where a wave's partitions wait to be mined: memory, LMDB, or files that a cluster shares."""
 
 import itertools
 import os
@@ -11,13 +9,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from tallytree.blocks.environment import VISIT_BYTES, Environment, LmdbRef
 from tallytree.blocks.files import Array, BlockFile, FileRef, Ref
+from tallytree.blocks.pieces import runs_within
 from tallytree.errors import cannot_write
 from tallytree.ptree.limits import MiningLimits
 from tallytree.resources.scratch import folder_bytes
 
 Places = Sequence[list[int]]
+HELD = -1
 
 
 class PartitionStore(Protocol):
@@ -35,8 +37,8 @@ class PartitionStore(Protocol):
 
 
 @contextmanager
-def open_partition_store(limits: MiningLimits) -> Iterator[PartitionStore]:
-    """It is deleted afterwards."""
+def open_partition_store(limits: MiningLimits, memory: Array | None) -> Iterator[PartitionStore]:
+    """It fills the `memory` before it goes to the disk, and is deleted afterwards."""
     folder = limits.folder / f"wave-{os.urandom(8).hex()}"
     try:
         folder.mkdir()
@@ -46,9 +48,50 @@ def open_partition_store(limits: MiningLimits) -> Iterator[PartitionStore]:
         with closing(
             FilePartitions(folder) if limits.shared else LmdbPartitions(folder, limits.workers)
         ) as store:
-            yield store
+            yield store if memory is None else HeldPartitions(memory, store)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+class HeldRef(NamedTuple):
+    bundle: Array
+
+    @property
+    def size(self) -> int:
+        return self.bundle.nbytes
+
+    def read(self) -> list[Array]:
+        return [self.bundle]
+
+
+class HeldPartitions:
+    """Bundles in memory as long as there is room, and after that on another store."""
+
+    def __init__(self, memory: Array, others: PartitionStore) -> None:
+        self._cells, self._others = memory.view(np.uint16), others
+        self._used, self._lock = 0, threading.Lock()
+
+    def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]:
+        sizes = [sum(map(len, block)) for block in blocks]
+        with self._lock:
+            fits, start = self._used + sum(sizes) <= len(self._cells), self._used
+            self._used += sum(sizes) * fits
+        if not fits:
+            return self._others.put(blocks)
+        arrays = [array for block in blocks for array in block]
+        np.concatenate(arrays, out=self._cells[start : start + sum(sizes)])
+        starts = itertools.accumulate(sizes, initial=start)
+        return [(HELD, start, size) for start, size in zip(starts, sizes, strict=False)]
+
+    def refs(self, places: Places, most: int) -> list[Ref]:
+        held = [HeldRef(self._cells[at:][:size]) for where, at, size in places if where == HELD]
+        return [*held, *self._others.refs([own for own in places if own[0] != HELD], most)]
+
+    def size(self) -> int:
+        return self._others.size()
+
+    def close(self) -> None:
+        pass
 
 
 class LmdbPartitions:
@@ -60,7 +103,7 @@ class LmdbPartitions:
     def __init__(self, folder: Path, workers: int) -> None:
         self._folder, self._workers = folder, workers
         self._volumes: dict[int, Environment] = {}
-        self._serials, self._turns = itertools.count(), itertools.count()
+        self._turns = itertools.count()
         self._thread, self._lock = threading.local(), threading.Lock()
 
     def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]:
@@ -69,22 +112,14 @@ class LmdbPartitions:
                 self._thread.volume = next(self._turns) % self._workers
             if (volume := self._thread.volume) not in self._volumes:
                 self._volumes[volume] = Environment(self._folder / f"partitions-{volume}.mdb")
-        serials = [next(self._serials) for _ in blocks]
-        sizes = self._volumes[volume].put(dict(zip(serials, blocks, strict=True)))
-        return [(volume, serial, size) for serial, size in zip(serials, sizes, strict=True)]
+        return [(volume, *place) for place in self._volumes[volume].append(blocks)]
 
     def refs(self, places: Places, most: int) -> list[Ref]:
         refs: list[Ref] = []
         for volume, own in itertools.groupby(sorted(places), key=lambda place: place[0]):
-            keys: list[int] = []
-            total = 0
-            for _, serial, size in own:
-                if keys and (total + size > most or len(keys) * VISIT_BYTES >= 4 * most):
-                    refs.append(LmdbRef(self._volumes[volume], keys, total))
-                    keys, total = [], 0
-                keys.append(serial)
-                total += size
-            refs.append(LmdbRef(self._volumes[volume], keys, total))
+            _, keys, sizes = zip(*own, strict=True)
+            for run in runs_within(np.maximum(sizes, VISIT_BYTES // 4), most):
+                refs.append(LmdbRef(self._volumes[volume], keys[slice(*run)], sizes[slice(*run)]))
         return refs
 
     def size(self) -> int:

@@ -1,7 +1,5 @@
 """Cut a forest into partitions on a store. A partition holds a P-tree for each leading item."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -23,6 +21,7 @@ from tallytree.resources.workers import check_stop, workspace
 from tallytree.units import MIB
 
 MOST_CUTTING_BYTES = 24 * MIB
+MOST_JOINED_CELLS = MIB
 MOST_MERGING_BYTES = 3 * MIB
 Cutting = Callable[[Trees, "Wave", Packer, Array], None]
 
@@ -122,11 +121,12 @@ def merge_masks(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
 
 def walk_trees(trees: Trees, wave: Wave, packer: Packer, space: Array) -> None:
     """Gather the cuts of several segments in memory, so that blocks on the store are large."""
-    space = space.view(np.uint16)
+    joining = min(len(space) // 16, MOST_JOINED_CELLS)
+    segments, space = np.split(space.view(np.uint16), [joining])
     cutter = Cutter(trees.width, wave.keeps_rarer_items, wave.pairs)
     first, last = int(wave.edges[0]), int(wave.edges[-1])
     used = 0
-    for tree in trees.read():
+    for tree in trees.joined(segments):
         bounds = np.zeros(trees.width, np.int64)
         cutter.measure(tree, bounds)
         bounds = (bounds * wave.wanted)[first:last]

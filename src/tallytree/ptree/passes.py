@@ -1,7 +1,5 @@
 """What one pass over a forest tells the planner: supports, pairs, or the size of each cut."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -38,7 +36,7 @@ def item_supports(trees: Trees, size: int) -> Array:
 
 
 def pair_supports(trees: Trees, size: int) -> Array:
-    """The lower triangle. The forest must weigh less than 2**32."""
+    """The lower triangle. Supports must be below 2**32."""
     matrix = np.zeros((trees.width, trees.width), np.uint32)
     for cells in pieces_of_rows(trees, workspace(size)):
         count_pairs(cells, matrix)

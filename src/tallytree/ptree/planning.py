@@ -1,7 +1,5 @@
 """Plan a forest's partitions and waves, by estimated bytes rather than by number of items."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -20,6 +18,9 @@ from tallytree.units import KIB, MIB
 SIEVE_BELOW = 0.7
 ITEM_BYTES = 256  # stands for the work that even an item without a tree takes
 CACHED_PARTITION_BYTES = 2 * MIB
+GOOD_WORKSPACE_BYTES = 12 * MIB
+# Rough nanoseconds: to pass a byte of a segment, and to send a byte through LMDB.
+SCANNING, STORING = 2.0, 1.5
 LEAST_PARTITION_BYTES = 16 * KIB
 GOOD_BLOCK_BYTES = 64 * KIB
 BUNDLE_SHARE = 512  # bytes of workspace for each bundle, which keeps their index small
@@ -60,9 +61,9 @@ def choose_cut(
     """
     width = forest.trees.width
     heads = 2 * HEAD_CELLS * np.minimum(forest.supports, len(forest.trees.refs))
-    stored = sum(ref.size for ref in forest.trees.refs)
+    stored = forest.trees.nbytes
     if (
-        forest.weight < 1 << 32
+        forest.supports.max() < 1 << 32
         and BYTES_PER_PAIR * width**2 <= min(limits.pair_matrix_bytes, 4 * stored + MIB)
         and (pairs_suffice or counting or expected_frequent_share(forest, min_count) < SIEVE_BELOW)
     ):
@@ -84,15 +85,37 @@ def choose_cut(
 
 def expected_frequent_share(forest: Forest, min_count: int) -> float:
     """The part of all pair occurrences that would be in frequent pairs, were items independent."""
-    supports = np.sort(forest.supports[forest.supports > 0]).astype(float)
-    above = np.append(np.cumsum(supports[::-1])[::-1], 0)
-    partners = above[np.searchsorted(supports, min_count * forest.weight / supports)]
-    return float((supports * partners).sum() / above[0] ** 2)
+    everything = float(forest.supports.sum()) ** 2 / forest.weight / 2
+    return independent_pairs(forest.supports, forest.weight, min_count) / everything
+
+
+def independent_pairs(supports: Array, rows: int, min_count: int) -> float:
+    """The occurrences of frequent pairs, were the items independent in so many rows."""
+    counts = np.sort(supports[supports > 0]).astype(float)
+    above = np.append(np.cumsum(counts[::-1])[::-1], 0)
+    partners = above[np.searchsorted(counts, float(min_count) * float(rows) / counts)]
+    return float(counts @ partners) / rows / 2
 
 
 def partition_bytes(limits: MiningLimits) -> int:
     """The most that a task loads at once: trees grow some threefold when decoded."""
     return limits.workspace // 4
+
+
+def divide_for_holding(cut: Cut, stored: int, limits: MiningLimits) -> tuple[MiningLimits, int]:
+    """What the largest trees leave of the workspaces can hold the partitions, in place of LMDB.
+
+    If it holds so much that going over the `stored` bytes again is cheaper, waves are cut to fit.
+    """
+    needed = max(limits.workspace // 8, GOOD_WORKSPACE_BYTES, 6 * int(cut.sizes.max(initial=0)))
+    total, spare = int(cut.sizes.sum()), max(limits.workspace - needed, 0) // 64 * 64
+    held = min(spare * limits.workers, total + total // 8 + 4 * KIB) // 64 * 64
+    if limits.on_cluster or not held:
+        return limits, 0
+    limits = limits.less(held, limits.pair_matrix_bytes)
+    if SCANNING * stored * (total // held) < STORING * (total - held):
+        limits = limits._replace(wave_bytes=min(limits.wave_bytes, held))
+    return limits, held
 
 
 def plan_waves(cut: Cut, pending: Array, limits: MiningLimits) -> Iterator[Array]:

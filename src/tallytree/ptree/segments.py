@@ -1,7 +1,5 @@
 """Build the segments: each chunk of rows, ranked and sorted once, as one P-tree."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path

@@ -3,8 +3,9 @@
 """Count the triples of leading items as the rows stream past. No row is kept.
 
 Invariant: an item's counters are a triangle, in which line j starts at j (j - 1) / 2. It is over
-its frequent pairs, or over all items above it if its side is that long. The forest weighs less than
-2**32.
+its frequent pairs, or over all items above it if its side is that long. Counters have 16 bits. The
+first lines, as far as a pair's support passes that, carry their top bits into a second triangle
+before they can wrap. One cell before both holds the weight that was added since the last carry.
 """
 
 from typing import Any
@@ -12,34 +13,65 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint16_t, uint32_t
-from cython.cimports.libc.string import memcpy
 from cython.cimports.tallytree.blocks.bits import prefetch
 from cython.cimports.tallytree.blocks.pointers import U16s, U32s
-from cython.cimports.tallytree.ptree.windows import AHEAD, GROUPS, SHORT_HEAD, Scanner, group_size
+from cython.cimports.tallytree.ptree.windows import (
+    AHEAD,
+    GROUPS,
+    MOST_WEIGHT,
+    SHORT_HEAD,
+    Scanner,
+    group_size,
+)
 
 from tallytree.errors import require_compiled
 
 require_compiled(cython.compiled, __name__)
 
 
+MOST_SUPPORT = (1 << 31) - 1
+CARRIED_FROM = 1 << 16
+
+
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def add_row(counters: U32s, row: U16s, length: int64_t) -> cython.void:
+def triangle(side: int64_t) -> int64_t:
+    return side * (side - 1) >> 1
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def carry(low: U16s, high: U16s, size: int64_t) -> cython.void:
+    for at in range(size):
+        high[at] += low[at] >> 15
+        low[at] &= MOST_WEIGHT
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_row(counter: TripleCounter, row: U16s, length: int64_t) -> cython.void:
     """The first items are loaded at once, since a load waits for the stores before it."""
-    weight = cython.declare(uint32_t)
     first = cython.declare(int64_t[12])
-    memcpy(cython.address(weight), row - SHORT_HEAD, 4)
+    lines = cython.declare(U16s[12])
+    weight: uint16_t = (row - SHORT_HEAD)[0]
+    counter.added += weight
+    if counter.added > MOST_WEIGHT:
+        carry(counter.low, counter.high, counter.high_size)
+        counter.added = weight
+    low, starts = counter.low, counter.starts
     for k in range(min(length, 12)):
         first[k] = row[k]
+        lines[k] = low + starts[first[k]]
     for j in range(1, min(length, 12)):
-        line: U32s = counters + (first[j] * (first[j] - 1) >> 1)
         for k in range(j):
-            line[first[k]] += weight
+            lines[j][first[k]] += weight
     for j in range(12, length):
-        side: int64_t = row[j]
-        line = counters + (side * (side - 1) >> 1)
+        line: U16s = low + starts[row[j]]
         for k in range(12):
             line[first[k]] += weight
         for k in range(12, j):
@@ -51,58 +83,69 @@ def add_row(counters: U32s, row: U16s, length: int64_t) -> cython.void:
 @cython.nogil
 @cython.exceptval(check=False)
 def add_rows(
-    counters: U32s, cells: U16s, rows: U32s, count: int64_t, length: int64_t
+    counter: TripleCounter, cells: U16s, rows: U32s, count: int64_t, length: int64_t
 ) -> cython.void:
     for at in range(count):
         prefetch(cells + rows[at + AHEAD])
-        add_row(counters, cells + rows[at], length)
+        add_row(counter, cells + rows[at], length)
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def add_group(counter: "TripleCounter", group: int64_t, length: int64_t) -> cython.void:
-    counters, batch = counter.counters, counter.batch
+def add_group(counter: TripleCounter, group: int64_t, length: int64_t) -> cython.void:
+    batch: U16s = counter.batch
     picks: U16s = counter.picks + 256 * group
     for at in range(group_size(counter.sizes, group)):
         row: U16s = batch + picks[at]
-        add_row(counters, row, length or row[-1])
+        add_row(counter, row, length or (row - 1)[0])
 
 
 @cython.final
 @cython.cclass
 class TripleCounter(Scanner):
-    counters: U32s
+    starts: U32s  # of each line
+    low: U16s
+    high: U16s
+    high_size: int64_t
+    added: int64_t
     sieved: cython.bint
 
-    def count(self, table: Any, sides: cython.const[int64_t][::1], counters: uint32_t[::1]) -> None:
-        """Add the windows' rows to the triangles of the table's items, which lie end to end."""
+    def __init__(self, windows: list[Any], width: int) -> None:
+        Scanner.__init__(self, windows, width)
+        starts: uint32_t[::1] = np.cumsum([0, *range(width)], dtype=np.uint32)
+        self.buffers.append(starts)
+        self.starts = cython.address(starts[0])
+
+    def count(self, table: Any, triangles: Any, counters: uint16_t[::1]) -> None:
+        """Add the windows' rows to the triangles of the table's items."""
         first: int64_t = table.first
         firsts: cython.const[int64_t][::1] = table.firsts
         partners: cython.const[uint16_t][::1] = table.partners
         supports: cython.const[uint32_t][::1] = table.supports
-        used: int64_t = 0
+        sides: cython.const[int64_t][::1] = triangles.sides
+        offsets: cython.const[int64_t][::1] = triangles.offsets
         with cython.nogil:
             for item in range(firsts.shape[0] - 1):
                 start, pairs = firsts[item] + 1, firsts[item + 1] - firsts[item] - 1
-                if pairs < 2:
+                rows: int64_t = self.rows_of(first + item)
+                if pairs < 2 or not rows:
                     continue
                 for k in range(pairs):
                     if supports[start + k] < supports[start - 1]:
                         self.codes[partners[start + k]] = k
-                self.counters, self.sieved = (
-                    cython.address(counters[used]),
-                    sides[item] < first + item,
-                )
-                size: int64_t = sides[item] * (sides[item] - 1) // 2
+                size, self.sieved = triangle(sides[item]), sides[item] < first + item
+                self.low = cython.address(counters[offsets[item]]) + 1
+                self.high, self.added = self.low + size, counters[offsets[item]]
+                self.high_size = offsets[item + 1] - offsets[item] - size - 1
                 # Fetching them all in order is quicker than missing most of them one by one.
-                for at in range(0, size if 256 * self.rows_of(first + item) > size else 0, 16):
-                    prefetch(self.counters + at)
+                for at in range(0, size if 512 * rows > size else 0, 32):
+                    prefetch(self.low + at)
                 self.scan(first + item)
                 for k in range(pairs):
                     self.codes[partners[start + k]] = 0xFFFF
-                used += size
+                counters[offsets[item]] = self.added
 
     @cython.cfunc
     @cython.nogil
@@ -125,46 +168,77 @@ class TripleCounter(Scanner):
             return Scanner.take(self, cells, rows, count, length)
         # Constant lengths, so that the compiler unrolls the usual ones.
         if length == 2:
-            add_rows(self.counters, cells, rows, count, 2)
+            add_rows(self, cells, rows, count, 2)
         elif length == 3:
-            add_rows(self.counters, cells, rows, count, 3)
+            add_rows(self, cells, rows, count, 3)
         elif length == 4:
-            add_rows(self.counters, cells, rows, count, 4)
+            add_rows(self, cells, rows, count, 4)
         elif length == 5:
-            add_rows(self.counters, cells, rows, count, 5)
+            add_rows(self, cells, rows, count, 5)
         elif length == 6:
-            add_rows(self.counters, cells, rows, count, 6)
+            add_rows(self, cells, rows, count, 6)
         elif length == 7:
-            add_rows(self.counters, cells, rows, count, 7)
+            add_rows(self, cells, rows, count, 7)
         elif length == 8:
-            add_rows(self.counters, cells, rows, count, 8)
+            add_rows(self, cells, rows, count, 8)
         elif length == 9:
-            add_rows(self.counters, cells, rows, count, 9)
+            add_rows(self, cells, rows, count, 9)
         elif length == 10:
-            add_rows(self.counters, cells, rows, count, 10)
+            add_rows(self, cells, rows, count, 10)
         elif length == 11:
-            add_rows(self.counters, cells, rows, count, 11)
+            add_rows(self, cells, rows, count, 11)
         else:
-            add_rows(self.counters, cells, rows, count, length)
+            add_rows(self, cells, rows, count, length)
         return 0
 
 
-def count_frequent(counters: cython.const[uint32_t][::1], min_count: uint32_t) -> int:
-    found: int64_t = 0
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def total(low: U16s, size: int64_t, high_size: int64_t, at: int64_t) -> uint32_t:
+    return low[at] + (cython.cast(uint32_t, low[size + at]) << 15 if at < high_size else 0)
+
+
+def add_counters(triangles: Any, sums: uint16_t[::1], more: cython.const[uint16_t][::1]) -> None:
+    """For the same triangles, counted in other rows."""
+    sides: cython.const[int64_t][::1] = triangles.sides
+    offsets: cython.const[int64_t][::1] = triangles.offsets
     with cython.nogil:
-        for at in range(counters.shape[0]):
-            found += counters[at] >= min_count
+        for item in range(sides.shape[0]):
+            low, size = offsets[item] + 1, triangle(sides[item])
+            for at in range(low, low + size):
+                both: uint32_t = sums[at] + more[at]
+                if at + size < offsets[item + 1]:
+                    sums[at + size] += more[at + size] + (both >> 15)
+                    both &= MOST_WEIGHT
+                sums[at] = both
+
+
+def count_frequent(triangles: Any, counters: uint16_t[::1], min_count: uint32_t) -> int:
+    sides: cython.const[int64_t][::1] = triangles.sides
+    offsets: cython.const[int64_t][::1] = triangles.offsets
+    found: int64_t = 0
+    least: uint16_t = min(min_count, 0xFFFF)
+    with cython.nogil:
+        for item in range(sides.shape[0]):
+            low, size = cython.address(counters[offsets[item]]) + 1, triangle(sides[item])
+            high_size = offsets[item + 1] - offsets[item] - size - 1
+            own: uint32_t = 0
+            for at in range(high_size):
+                own += total(low, size, high_size, at) >= min_count
+            for at in range(high_size, size):
+                own += low[at] >= least
+            found += own
     return found
 
 
 def with_triples(
-    table: Any,
-    sides: cython.const[int64_t][::1],
-    counters: cython.const[uint32_t][::1],
-    min_count: uint32_t,
-    most: int,
+    table: Any, triangles: Any, counters: uint16_t[::1], min_count: uint32_t, most: int
 ) -> Any:
     """The table with the triples that have `min_count`, of which there are at `most` so many."""
+    sides: cython.const[int64_t][::1] = triangles.sides
+    offsets: cython.const[int64_t][::1] = triangles.offsets
     firsts: cython.const[int64_t][::1] = table.firsts
     table = table._replace(
         starts=np.zeros(len(table.starts), np.int64),
@@ -177,20 +251,21 @@ def with_triples(
     first: int64_t = table.first
     partners: cython.const[uint16_t][::1] = table.partners
     supports: cython.const[uint32_t][::1] = table.supports
-    used, found = 0, 0
+    found: int64_t = 0
     sieved: cython.bint
     with cython.nogil:
         for item in range(firsts.shape[0] - 1):
             start, sieved = firsts[item] + 1, sides[item] < first + item
+            low, size = cython.address(counters[offsets[item]]) + 1, triangle(sides[item])
+            high_size = offsets[item + 1] - offsets[item] - size - 1
             for j in range(-1, firsts[item + 1] - start):
                 if j > 0 and supports[start + j] < supports[start - 1]:
-                    side: int64_t = j if sieved else partners[start + j]
-                    line: int64_t = used + side * (side - 1) // 2
+                    line = triangle(j if sieved else partners[start + j])
                     for k in range(j):
-                        count: uint32_t = counters[line + (k if sieved else partners[start + k])]
+                        at = line + (k if sieved else partners[start + k])
+                        count = total(low, size, high_size, at)
                         if count >= min_count and supports[start + k] < supports[start - 1]:
                             thirds[found], counts[found] = k, count
                             found += 1
                 starts[start + j + 1] = found
-            used += sides[item] * (sides[item] - 1) // 2
     return table._replace(thirds=table.thirds[:found], counts=table.counts[:found])

@@ -5,8 +5,9 @@ cdef enum:
     # Occurrences are listed by their position in the row, and the last list takes all later ones.
     POSITIONS = 24
     AHEAD = 16  # rows that are asked for before they are used
-    # A row of a window or a batch is its weight in two cells, its length, then its items.
-    SHORT_HEAD = 3
+    # A row of a window or a batch is its weight, its length, then its items.
+    SHORT_HEAD = 2
+    MOST_WEIGHT = 32767  # a heavier row is listed several times
     # A batch lists its rows by length, and its last group takes all longer ones.
     GROUPS = 8
     BATCH_ROWS = 255

@@ -12,7 +12,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint16_t, uint32_t, uint64_t
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memset
 from cython.cimports.tallytree.blocks.bits import prefetch
 from cython.cimports.tallytree.blocks.pointers import U8s, U16s, U32s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
@@ -20,6 +20,7 @@ from cython.cimports.tallytree.ptree.windows import (
     AHEAD,
     BATCH_ROWS,
     GROUPS,
+    MOST_WEIGHT,
     POSITIONS,
     SHORT_HEAD,
     Lists,
@@ -47,11 +48,13 @@ class Window:
     space: uint16_t[::1]
     ends: uint32_t[::1]
     wanted: cython.const[uint8_t][::1]
+    first: int64_t  # of the wanted items
     used: int64_t
     occurrences = cython.declare(int64_t, visibility="readonly")
 
     def __init__(self, wanted: Any, space: Any) -> None:
         self.wanted, self.space = wanted.view(np.uint8), space.view(np.uint16)
+        self.first = wanted.argmax()
         self.ends = np.zeros(POSITIONS * len(wanted) + 1, np.uint32)
         self.lists.cells = cython.address(self.space[0])
         self.lists.ends = cython.address(self.ends[1])
@@ -65,26 +68,35 @@ class Window:
         wanted: U8s = cython.cast(U8s, cython.address(self.wanted[0]))
         ends, used, occurrences = self.lists.ends, self.used, self.occurrences
         room: int64_t = self.space.shape[0] - SHORT_HEAD - 2 * AHEAD - 4
+        first: uint32_t = self.first
         with cython.nogil:
             while at < cells.shape[0]:
                 length: int64_t = cells[at]
-                if used + 2 * occurrences + 3 * length > room:
-                    break
                 items: U32s = cython.address(cells[at]) + ROW_HEAD
+                if length < 3 or items[length - 1] < first:
+                    at += ROW_HEAD + length
+                    continue
+                if used + 2 * occurrences + 3 * length + 8 > room:
+                    break
                 row: U16s = self.lists.cells + used + SHORT_HEAD
-                memcpy(row - SHORT_HEAD, items - 1, 4)
-                row[-1] = length
+                weight: int64_t = cells[at + 1]
+                (row - SHORT_HEAD)[0], (row - 1)[0] = min(weight, MOST_WEIGHT), length
+                for start in range(0, length, 8):  # decoded rows end in slack
+                    for k in range(8):
+                        row[start + k] = items[start + k]
                 found: int64_t = 0
-                if length > 2:
-                    row[0], row[1] = items[0], items[1]
-                for position in range(2, length):
+                position: int64_t = length - 1
+                while position >= 2 and items[position] >= first:
                     item: int64_t = items[position]
-                    row[position] = item
                     ends[item * POSITIONS + min(position, POSITIONS - 1)] += wanted[item]
                     found += wanted[item]
+                    position -= 1
                 used += (SHORT_HEAD + length) & -cython.cast(int64_t, found > 0)
                 occurrences += found
-                at += ROW_HEAD + length
+                if weight > MOST_WEIGHT:
+                    cells[at + 1] -= MOST_WEIGHT
+                else:
+                    at += ROW_HEAD + length
         self.used, self.occurrences = used, occurrences
         return at
 
@@ -92,6 +104,7 @@ class Window:
         wanted: U8s = cython.cast(U8s, cython.address(self.wanted[0]))
         cells, ends = self.lists.cells, self.lists.ends
         rows = self.lists.rows = cython.cast(U32s, cells + (self.used + 1) // 2 * 2)
+        first: uint16_t = self.first
         spare: uint32_t = self.occurrences  # where the items that are not wanted write
         with cython.nogil:
             total: uint32_t = 0
@@ -101,24 +114,25 @@ class Window:
             while at < self.used:
                 length: int64_t = cells[at - 1]
                 row: U16s = cells + at
-                position: int64_t = 2
-                while position + 3 <= min(length, POSITIONS):
-                    a, b, c = row[position], row[position + 1], row[position + 2]
-                    x: U32s = ends + a * POSITIONS + position
-                    y: U32s = ends + b * POSITIONS + position + 1
-                    z: U32s = ends + c * POSITIONS + position + 2
+                position: int64_t = length - 1
+                while position >= 2 and row[position] >= first:
+                    if position < 4 or position >= POSITIONS:
+                        x: U32s = ends + row[position] * POSITIONS + min(position, POSITIONS - 1)
+                        end_x, own_x = x[0], wanted[row[position]]
+                        x[0], rows[spare + (end_x - spare) * own_x] = end_x + own_x, at
+                        position -= 1
+                        continue
+                    a, b, c = row[position], row[position - 1], row[position - 2]
+                    x = ends + a * POSITIONS + position
+                    y: U32s = ends + b * POSITIONS + position - 1
+                    z: U32s = ends + c * POSITIONS + position - 2
                     end_x, end_y, end_z = x[0], y[0], z[0]
                     own_x, own_y, own_z = wanted[a], wanted[b], wanted[c]
                     x[0], y[0], z[0] = end_x + own_x, end_y + own_y, end_z + own_z
                     rows[spare + (end_x - spare) * own_x] = at
                     rows[spare + (end_y - spare) * own_y] = at
                     rows[spare + (end_z - spare) * own_z] = at
-                    position += 3
-                while position < length:
-                    x = ends + row[position] * POSITIONS + min(position, POSITIONS - 1)
-                    end_x, own_x = x[0], wanted[row[position]]
-                    x[0], rows[spare + (end_x - spare) * own_x] = end_x + own_x, at
-                    position += 1
+                    position -= 3
                 at += length + SHORT_HEAD
             memset(rows + spare, 0, 4 * AHEAD)
 
@@ -128,33 +142,29 @@ class Window:
 @cython.nogil
 @cython.exceptval(check=False)
 def gather(
-    scanner: "Scanner", cells: U16s, rows: U32s, count: int64_t, length: int64_t
+    scanner: Scanner, cells: U16s, rows: U32s, count: int64_t, length: int64_t
 ) -> cython.void:
     """Append to the batch, of each of so many rows, those first items that have codes."""
     codes, batch, picks, sizes = scanner.codes, scanner.batch, scanner.picks, scanner.sizes
-    out: U16s = batch + scanner.used + SHORT_HEAD
+    own = cython.declare(int64_t[8])
+    start: int64_t = scanner.used + SHORT_HEAD
     for at in range(count):
         prefetch(cells + rows[at + AHEAD])
         row: U16s = cells + rows[at]
-        memcpy(out - SHORT_HEAD, row - SHORT_HEAD, 4)
-        for k in range(length):
-            out[k] = codes[row[k]]
-        out += length + SHORT_HEAD
-    own = cython.declare(int64_t[8])
-    for at in range(count):
-        start: int64_t = scanner.used + SHORT_HEAD + at * (length + SHORT_HEAD)
-        out = batch + start
+        out: U16s = batch + start
+        (out - SHORT_HEAD)[0] = (row - SHORT_HEAD)[0]
         kept: int64_t = 0
         for first in range(0, length, 8):
             for k in range(min(length - first, 8)):
-                own[k] = out[first + k]
+                own[k] = codes[row[first + k]]
             for k in range(min(length - first, 8)):
                 out[kept] = own[k]
                 kept += own[k] < 0x8000
-        out[-1] = kept
+        (out - 1)[0] = kept
         group: int64_t = min(max(kept, 1), GROUPS) - 1
         picks[256 * group + (sizes >> 8 * group & 255)] = start
         sizes += cython.cast(uint64_t, 1) << 8 * group
+        start += length + SHORT_HEAD
     scanner.sizes, scanner.held = sizes, scanner.held + count
     scanner.used += count * (length + SHORT_HEAD)
 

@@ -1,7 +1,5 @@
 """The order of rules, as keys for the search."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tallytree.blocks.files import Array

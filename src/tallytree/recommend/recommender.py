@@ -1,7 +1,5 @@
 """Recommendations for one basket or many."""
 
-from __future__ import annotations
-
 import os
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
@@ -148,7 +146,9 @@ class Recommender:
                 items = self._vocabulary.values[picks[part, ITEM_COLUMN].astype(np.int64)]
                 own = rules.take(places[part])
                 sides = (label_tuples(side, self._labels) for side in own[:2])
-                yield from map(Recommendation, items, *sides, *self._ranking.columns(own))
+                yield from map(
+                    Recommendation, items, *sides, *self._ranking.columns(own), strict=True
+                )
 
         found = objects()
         for count in filled.sum(1):

@@ -1,7 +1,5 @@
 """The index of a recommender: shards of rules, in memory while they fit and on disk after that."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Baskets of labels as blocks of item codes."""
 
-from __future__ import annotations
-
 import sys
 from array import array
 from collections.abc import Hashable, Iterable, Iterator

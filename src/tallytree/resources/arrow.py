@@ -1,7 +1,5 @@
 """Load pyarrow inside a budget."""
 
-from __future__ import annotations
-
 import os
 import sys
 from types import ModuleType

@@ -1,7 +1,5 @@
 """What a run may spend: memory, scratch space and workers. Every stage asks before it takes."""
 
-from __future__ import annotations
-
 import importlib
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -31,7 +29,7 @@ from tallytree.resources.system import (
     usable_cores,
     use_one_heap,
 )
-from tallytree.resources.workers import THREADS, Executor, Result
+from tallytree.resources.workers import THREADS, Executor
 from tallytree.units import MIB, format_bytes
 
 ADVICE_MARGIN = 2 * MIB  # the resident size varies from run to run, and more with many labels
@@ -43,7 +41,7 @@ class Share(NamedTuple):
     workers: int
     each: int
 
-    def map(
+    def map[Result](
         self,
         task: Callable[..., Result],
         calls: Iterable[tuple[Any, ...]],

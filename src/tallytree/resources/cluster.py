@@ -1,7 +1,5 @@
 """Run tasks on a Dask cluster. Dask places them, and runs them again if a worker is lost."""
 
-from __future__ import annotations
-
 import logging
 import os
 import time
@@ -21,7 +19,7 @@ from tallytree.errors import InputError, RunError
 from tallytree.resources import progress
 from tallytree.resources.sizes import within
 from tallytree.resources.system import keep_freed, trim_heap
-from tallytree.resources.workers import Result, check_stop, in_flight, stop_when, workspace_from
+from tallytree.resources.workers import check_stop, in_flight, stop_when, workspace_from
 from tallytree.units import MIB
 from tallytree.version import __version__
 
@@ -79,7 +77,7 @@ class Cluster:
     def slots(self, local_workers: int) -> int:
         return self._threads
 
-    def map(
+    def map[Result](
         self,
         task: Callable[..., Result],
         calls: Iterable[tuple[Any, ...]],
@@ -191,5 +189,5 @@ def _losses_named() -> Iterator[None]:
             "A task lost its worker several times. Give each worker more memory than --memory "
             "for each of its threads."
         ) from None
-    except (CancelledError, distributed.comm.CommClosedError):
+    except CancelledError, distributed.comm.CommClosedError:
         raise RunError("The connection to the scheduler was lost.") from None

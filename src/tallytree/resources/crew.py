@@ -1,7 +1,5 @@
 """Threads that work in step on memory that they share."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Callable

@@ -1,8 +1,7 @@
 """The one way in which a file appears whole or not at all, also if the power fails."""
 
-from __future__ import annotations
-
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from tallytree.errors import cannot_write
 from tallytree.resources.system import give_name, open_nameless, sync_folder, try_lock
 
 DRAFT_PREFIX = ".tallytree-draft-"
+LOCKING_SECONDS = 60
 
 
 @contextmanager
@@ -48,10 +48,12 @@ def write_whole(path: Path, data: bytes) -> None:
 
 
 def _sweep(folder: Path) -> None:
-    """Delete the drafts of runs that were killed. An empty one may be about to be locked."""
+    """Delete the drafts of runs that were killed. A new, empty one may be about to be locked."""
     with suppress(OSError):
         for name in os.listdir(folder):
             if name.startswith(DRAFT_PREFIX):
                 with suppress(OSError), open(folder / name, "r+b") as draft:
-                    if os.fstat(draft.fileno()).st_size and try_lock(draft.fileno()):
+                    stat = os.fstat(draft.fileno())
+                    settled = stat.st_size or time.time() - stat.st_mtime > LOCKING_SECONDS
+                    if settled and try_lock(draft.fileno()):
                         os.unlink(folder / name)

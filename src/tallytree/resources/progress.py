@@ -1,7 +1,5 @@
 """Stages: their times, and a progress bar on a terminal."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 import time

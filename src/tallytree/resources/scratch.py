@@ -1,7 +1,5 @@
 """A run's private folder, which no crash leaves behind for long, and the count of its bytes."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import tempfile

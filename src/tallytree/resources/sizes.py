@@ -4,8 +4,6 @@ Nothing here measures or remembers. The run, `plan` and the advice to pass a lar
 read these figures, so they cannot disagree.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from tallytree.units import KIB, MIB
@@ -92,14 +90,15 @@ class StreamBytes(NamedTuple):
     bundles: int  # that stay in memory, and do not go to LMDB
 
     @classmethod
-    def of(cls, workspace: int, workers: int, fixed: int) -> StreamBytes:
-        """Each worker also takes `fixed` bytes."""
-        window = within(64 * KIB, workspace // 4, 8 * MIB)
-        room = workers * (workspace - window - fixed)
-        triples = room // 6
-        return cls(
-            window, partition_block(workspace), triples, room - triples, room * 2 // 5, room // 6
-        )
+    def of(cls, workspace: int, spare: int, workers: int, fixed: int) -> StreamBytes:
+        """Each worker also has `spare` bytes, and takes `fixed` ones."""
+        block = partition_block(workspace)
+        window = within(64 * KIB, (workspace + spare) // 256 * 64, 8 * MIB)
+        room = workers * (workspace + spare - window - fixed)
+        triples = room // 5
+        # While it counts, nothing is on its way to LMDB, and no T-tree is written.
+        counters = room - triples + workers * (block * (BLOCKS_IN_FLIGHT - 2) + MIB)
+        return cls(window, block, triples, counters, room // 2, room // 8)
 
 
 def workspace_below(workspace: int) -> int:

@@ -3,8 +3,6 @@
 Linux is asked through /proc, because psutil takes a quarter of what the least budget leaves free.
 """
 
-from __future__ import annotations
-
 import ctypes
 import fcntl
 import math
@@ -192,6 +190,15 @@ def read_at(path: str, offset: int, target: memoryview) -> int:
         return os.preadv(file, [target], offset)
     finally:
         os.close(file)
+
+
+def ask_ahead(file: str | int, offset: int, size: int) -> None:
+    """Have the system start to read these bytes in large requests, where it takes such hints."""
+    with (
+        suppress(AttributeError, OSError),
+        open(file, "rb", 0, closefd=isinstance(file, str)) as own,
+    ):
+        os.posix_fadvise(own.fileno(), offset, size, os.POSIX_FADV_WILLNEED)
 
 
 def is_in_memory(folder: Path) -> bool:

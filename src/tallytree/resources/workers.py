@@ -1,20 +1,16 @@
 """Where tasks run. A task is a module-level function of plain, picklable arguments."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.resources.system import arena
 
-Result = TypeVar("Result")
-Pending = TypeVar("Pending")
 _thread = threading.local()
 
 
@@ -26,7 +22,7 @@ class Executor(Protocol):
     def slots(self, local_workers: int) -> int:
         """How many tasks run at once, where this process has room for `local_workers`."""
 
-    def map(
+    def map[Result](
         self,
         task: Callable[..., Result],
         calls: Iterable[tuple[Any, ...]],
@@ -60,7 +56,7 @@ def stop_when(unwanted: Callable[[], bool] | None) -> None:
     _thread.unwanted = unwanted
 
 
-def in_flight(
+def in_flight[Pending](
     submit: Callable[[tuple[Any, ...]], Pending],
     first_done: Callable[[Sequence[Pending]], Pending],
     calls: Iterable[tuple[Any, ...]],
@@ -92,7 +88,7 @@ class Threads:
     def slots(self, local_workers: int) -> int:
         return local_workers
 
-    def map(
+    def map[Result](
         self,
         task: Callable[..., Result],
         calls: Iterable[tuple[Any, ...]],
@@ -116,7 +112,7 @@ class Threads:
         pass
 
 
-def _first_done(futures: Sequence[Future[Result]]) -> Future[Result]:
+def _first_done[Result](futures: Sequence[Future[Result]]) -> Future[Result]:
     return wait(futures, None, FIRST_COMPLETED).done.pop()
 
 

@@ -1,7 +1,5 @@
 """What a rule must meet, in item codes and exact integers."""
 
-from __future__ import annotations
-
 import math
 import operator
 from fractions import Fraction

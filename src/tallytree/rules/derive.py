@@ -1,7 +1,5 @@
 """Rules from itemsets. Consequents grow a level at a time, while the confidence holds."""
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass

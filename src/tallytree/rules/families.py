@@ -1,7 +1,5 @@
 """Hand families to the look-ups in pieces that fit: one of n items asks for n sets of n."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 import numpy as np

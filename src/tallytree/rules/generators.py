@@ -1,7 +1,5 @@
 """Generators: the itemsets that are in fewer rows than each of their subsets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -4,8 +4,6 @@ A rule that is confident enough stays so when items move from its consequent to 
 So one with j items on the right that could move proves 2^j rules.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -103,7 +101,8 @@ def _movable(
                 members = np.broadcast_to(items & ITEM_BITS, stays.shape)[stays]
                 largest = bounds.largest_antecedent(families.counts[row : row + 1])
                 yield Request(
-                    Itemsets(offsets, members, offsets[1:]), [np.append(largest, len(items))]
+                    Itemsets(offsets, members, offsets[1:]),
+                    [np.append(largest, np.int64(len(items)))],
                 )
 
     for counts, ((largest, length),) in look_up(chains()):
@@ -118,7 +117,7 @@ def _longest(
     wanted, left = np.zeros(max(itemsets.sizes) + 1, np.int64), sets
     for length in sorted(filter(bounds.consequent_sizes, itemsets.sizes), reverse=True):
         wanted[length] = min(left, itemsets.sizes[length])
-        left -= wanted[length]
+        left -= int(wanted[length])
     for block in itemsets.blocks(piece // 2):
         if not len(rows := np.flatnonzero(wanted[block.lengths()] > 0)):
             continue

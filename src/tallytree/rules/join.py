@@ -1,7 +1,5 @@
 """Look-ups in more itemsets than fit in memory: both sides are divided by the same hash."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack

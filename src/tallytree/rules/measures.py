@@ -3,8 +3,6 @@
 No measure is ever NaN. Conviction and the odds ratio can be infinite.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple

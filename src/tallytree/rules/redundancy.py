@@ -1,7 +1,5 @@
 """Drop the rules that are no more confident than a more general one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -55,8 +53,8 @@ def _unbeaten(
             tried = subsets(rules)
             ends, carried = np.cumsum(tried), rules.arrays()
             step = max(1, piece // (8 * int(rules.lengths().max()) + 64))
-            for start in range(0, max(1, ends[-1]), step):
-                numbers = np.arange(start, min(start + step, ends[-1]))
+            for start in range(0, max(1, int(ends[-1])), step):
+                numbers = np.arange(start, min(start + step, int(ends[-1])))
                 owners = ends.searchsorted(numbers, "right")
                 choices = numbers - (ends - tried)[owners] + (not one_fewer)
                 yield Request(pick_subsets(rules, owners, choices, one_fewer), [owners, *carried])

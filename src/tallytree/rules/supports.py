@@ -1,7 +1,5 @@
 """The counts of itemsets, asked for in batches: from a listing, or from the transactions."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext

@@ -1,7 +1,5 @@
 """The files that a sweep mines, each made once and kept in a cache folder."""
 
-from __future__ import annotations
-
 import hashlib
 import shutil
 from collections.abc import Iterator, Sequence

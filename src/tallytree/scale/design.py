@@ -1,7 +1,5 @@
 """From what a user asked for to the data and the points of a sweep."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """results.csv, saved after each point, so that an interrupted sweep can continue."""
 
-from __future__ import annotations
-
 import csv
 import io
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The machine that a measurement was taken on."""
 
-from __future__ import annotations
-
 import platform
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Run a command in a fresh process, and measure it from outside."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

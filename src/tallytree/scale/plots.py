@@ -1,7 +1,5 @@
 """Time and peak memory against each swept value."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

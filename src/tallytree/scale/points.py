@@ -1,7 +1,5 @@
 """The values that a sweep can vary, and the points that they combine into."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product

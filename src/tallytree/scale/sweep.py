@@ -1,7 +1,5 @@
 """Measure each point in fresh processes, and fit how time grows."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass

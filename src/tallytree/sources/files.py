@@ -1,7 +1,5 @@
 """Read files: tell each one's container, and hand it to its reader."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

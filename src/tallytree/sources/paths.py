@@ -1,7 +1,5 @@
 """The files that a source names, and the columns that their folders' names hold."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Read any source once, into a spool."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

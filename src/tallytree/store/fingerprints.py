@@ -1,7 +1,5 @@
 """Recognize data that has been seen before. Stores keep these values, so they must not change."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Take a folder for a store or a checkpoint: one writer at a time, and never someone else's."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress

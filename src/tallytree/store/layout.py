@@ -1,7 +1,5 @@
 """Where things are in a load's LMDB file, and how a stored segment numbers its items."""
 
-from __future__ import annotations
-
 import threading
 from collections import deque
 from collections.abc import Iterator

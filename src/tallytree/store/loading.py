@@ -1,7 +1,5 @@
 """Append a source to a store. A load is one new file, and no older file ever changes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from contextlib import closing

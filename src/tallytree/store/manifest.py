@@ -1,7 +1,5 @@
 """The list of a store's loads. Replacing it is the one step that makes a load part of the store."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Sequence
@@ -68,7 +66,7 @@ def read_manifest(folder: Path) -> list[Load]:
         raise
     except OSError as error:
         raise InputError(f"Cannot read the store {folder}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         pass
     raise RunError(f"{folder / MANIFEST} is damaged: it is cut short or fails its checksum.")
 

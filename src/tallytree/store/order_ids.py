@@ -4,8 +4,6 @@ A load keeps a digest of each id, ascending, in blocks of a page or two. It also
 the numbers in each column of its key, which spares looking at it at all where ids count up.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Self
@@ -15,6 +13,7 @@ import numpy as np
 from tallytree.blocks.environment import Environment
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.refs import largest_bytes
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError
@@ -38,9 +37,7 @@ class OrderIds:
         self.ranges = [list(own) for own in spooler.total.id_ranges]
         orders = sum(chunk.rows for chunk in spooler.total.chunks)
         self._count = -(-8 * orders // budget.sizes.sorted_ids)
-        self._bytes = 6 * 8 * orders // self._count + 4 * max(
-            (ref.size for ref in self._texts), default=0
-        )
+        self._bytes = 6 * 8 * orders // self._count + 4 * largest_bytes(self._texts)
         self._buckets = Buckets(budget.scratch)
 
     def __enter__(self) -> Self:

@@ -1,7 +1,5 @@
 """How a store's loads were read, so that the next one is read alike."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Sequence

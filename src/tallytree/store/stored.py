@@ -1,7 +1,5 @@
 """A store as the source of a run: its segments stand in for the reading and the sorting."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from copy import copy
 from pathlib import Path
@@ -10,6 +8,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array, BlockFile, Ref
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.refs import largest_bytes
 from tallytree.blocks.spool import spread
 from tallytree.errors import InputError
 from tallytree.labels.keys import Keys
@@ -28,10 +27,6 @@ from tallytree.units import MIB, plural
 # The stored order is given up, and the rows are sorted again, where it is this much worse.
 MUCH_WORSE = 1.5
 BYTES_PER_CHUNK = 1024
-
-
-def _largest(refs: Sequence[Ref]) -> int:
-    return max((ref.size for ref in refs), default=0)
 
 
 class Stored:
@@ -66,7 +61,7 @@ class Stored:
 
     @property
     def largest_block(self) -> int:
-        return max(_largest([chunk.dictionary, *chunk.trees]) for chunk in self.chunks)
+        return max(largest_bytes([chunk.dictionary, *chunk.trees]) for chunk in self.chunks)
 
     def counts_with(self, number: int, required: Array) -> Array:
         chunk = self.chunks[number]
@@ -121,7 +116,7 @@ class Stored:
     ) -> list[Ref]:
         """The chunks' trees in scratch, with items[r] for the label of rank r."""
         budget, folder = self._budget, self._budget.scratch.subfolder("segments")
-        items = np.append(items, DROPPED).astype(np.int32)
+        items = np.concatenate([items, [DROPPED]], dtype=np.int32)
 
         def rename(chunk: StoredChunk) -> list[Ref]:
             labels = Labels.of_block(chunk.dictionary.read())
@@ -137,7 +132,7 @@ class Stored:
                 ]
 
         each = max(
-            (renaming_bytes(_largest(chunk.trees), chunk.dictionary.size) for chunk in chunks),
+            (renaming_bytes(largest_bytes(chunk.trees), chunk.dictionary.size) for chunk in chunks),
             default=0,
         )
         refs: list[Ref] = []

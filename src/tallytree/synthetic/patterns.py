@@ -1,7 +1,5 @@
 """The patterns that synthetic rows are filled from, and tables to draw them by."""
 
-from __future__ import annotations
-
 import math
 import random
 from collections.abc import Callable, Sequence

@@ -4,8 +4,6 @@ This follows the paper, not IBM's program, which weights items and corrupts patt
 Each block of rows has its own random sequence, so a longer file starts with every shorter one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The parameters of a synthetic data set, and names such as T10.I5.N500.D1M."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Any, Self

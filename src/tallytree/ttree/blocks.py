@@ -1,7 +1,5 @@
 """The T-tree that a search has written, as blocks on disk."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -4,10 +4,8 @@ A leading item whose trees do not fit in memory is itself a set of transactions,
 the same steps again.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
@@ -30,13 +28,15 @@ from tallytree.ptree.partitions import Partition, Wave, cut_partitions, load_tre
 from tallytree.ptree.planning import (
     ITEM_BYTES,
     choose_cut,
+    divide_for_holding,
     partition_bytes,
     plan_waves,
     wave_of,
 )
+from tallytree.ptree.sections import sections_of
 from tallytree.resources import progress
-from tallytree.resources.sizes import BYTES_PER_PAIR, partition_block
-from tallytree.resources.system import trim_heap
+from tallytree.resources.sizes import BYTES_PER_PAIR
+from tallytree.resources.system import arena, trim_heap
 from tallytree.resources.workers import release_workspace, workspace
 from tallytree.ttree.blocks import TTreeBlocks
 from tallytree.ttree.branches import FILLED_ARENA
@@ -46,6 +46,7 @@ from tallytree.ttree.search import ArenaFull, Search
 from tallytree.ttree.writer import TTreeWriter
 
 FEW_INFREQUENT = 0.1  # of all occurrences
+HEAVY_READINGS = 4  # of the trees of a root that is partitioned again
 CUTTING_SHARE = 0.4  # of a wave's time, for the progress bar
 
 
@@ -86,6 +87,7 @@ class ForestSearch:
         self.query, self._limits, self._observer = query, limits, observer or SearchObserver()
         self._before = before or Standing(query.min_count)
         self.found, self._forest, path = _absorb_at_root(forest, path, query, self._before, limits)
+        self._memory: Array | None = None  # for the partitions of each wave in turn
         self._postponed: list[CountedWave] = []
         self.prefix = Prefix(path, self._forest.label_ids, self._forest.supports)
 
@@ -130,14 +132,19 @@ class ForestSearch:
                 yield wave
                 while self._postponed:
                     yield self._postponed.pop()
-        for edges in plan_waves(cut, pending, limits) if pending.any() else ():
-            pending &= forest.supports[: forest.leading_count] >= self._standing().min_count
-            yield wave_of(cut, edges, pending, forest.trees.width)
+        if pending.any():
+            cut = cut._replace(sizes=cut.sizes * pending)
+            self._limits, held = divide_for_holding(cut, forest.trees.nbytes, limits)
+            self._memory = arena(held, huge_pages=True) if held else None
+            for edges in plan_waves(cut, pending, self._limits):
+                pending &= forest.supports[: forest.leading_count] >= self._standing().min_count
+                yield wave_of(cut, edges, pending, forest.trees.width)
+            self._memory = None
         self._standing()
 
     @contextmanager
     def cut_partitions(self, wave: Wave | CountedWave) -> Iterator[CutWave]:
-        with open_partition_store(self._limits) as store:
+        with open_partition_store(self._limits, self._memory) as store:
             with progress.timed("cut"):
                 cut = (
                     self._cut_items(wave, store)
@@ -175,8 +182,8 @@ class ForestSearch:
             return cut.partition(at), pending, LeadingPairs(self.prefix, cut.tables[at])
 
         edges = np.array([items.start, *(table.items.stop for table in cut.tables)])
-        workspace = (limits.workspace - cut.nbytes // limits.workers) // 64 * 64
-        return CutWave(edges, partition, limits._replace(workspace=workspace))
+        widest = int(np.diff(wave.table.starts).max(initial=0))
+        return CutWave(edges, partition, limits.less(cut.nbytes, 2 * BYTES_PER_PAIR * widest**2))
 
     def grow_ttrees(self, wave: CutWave) -> None:
         with progress.timed("grow"):
@@ -261,13 +268,15 @@ def grow_partition(partition: Partition, pending: Array, task: Task) -> tuple[ra
     """The T-tree branches of a partition's pending items. Needs no other partition."""
     found, flags = TTreeBlocks(partitions=1), pending.astype(np.uint8)
     most = partition_bytes(task.limits)
-    for start, stop in runs_within(2 * partition.cells, most):
-        if 2 * partition.cells[start] <= most:
-            found.add(
-                _grow_loaded(partition.section(start, stop), flags[start:stop], task.after(found))
-            )
-    for at in np.flatnonzero(flags).tolist():
-        found.add(_grow_heavy(partition.section(at, at + 1), task.after(found)))
+    runs = list(runs_within(2 * partition.cells, most))
+    readings = len(runs) + HEAVY_READINGS * int(np.count_nonzero(2 * partition.cells > most))
+    with sections_of(partition, runs, readings, task.limits) as (sections, limits):
+        task = task._replace(limits=limits)
+        for (start, stop), section in zip(runs, sections, strict=True):
+            if 2 * section.cells[0] <= most:
+                found.add(_grow_loaded(section, flags[start:stop], task.after(found)))
+            for at in np.flatnonzero(flags[start:stop]).tolist():
+                found.add(_grow_heavy(section.section(at, at + 1), task.after(found)))
     return task.roots.items(partition), found
 
 
@@ -307,19 +316,12 @@ def _grow_heavy(partition: Partition, task: Task) -> TTreeBlocks:
     root = partition.first
     if roots.support(root) < standing.min_count:
         return TTreeBlocks()
-    size = 2 * int(partition.cells[0])
-    with ExitStack() as files:
-        trees = Trees(partition.refs, roots.width(root), root)
-        if size < limits.wave_bytes // 2 and not limits.shared:  # small bundles are slow to reread
-            trees = files.enter_context(
-                trees.gathered(limits.folder, partition_block(limits.workspace))
-            )
-            limits = limits.beside(size)
-        limits = limits.one_level_down()
-        release_workspace()
-        partition.release_memory()  # or each level of partitioning would add its own
-        trim_heap()
-        forest, path = roots.below(partition, trees, query, limits)
-        found = ForestSearch(forest, path, query, limits, None, standing).run()
+    limits = limits.one_level_down()
+    release_workspace()
+    partition.release_memory()  # or each level of partitioning would add its own
+    trim_heap()
+    trees = Trees(partition.refs, roots.width(root), root)
+    forest, path = roots.below(partition, trees, query, limits)
+    found = ForestSearch(forest, path, query, limits, None, standing).run()
     trim_heap()
     return found

@@ -1,7 +1,5 @@
 """The supports of frequent itemsets, looked up in their branches of the T-tree."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 

@@ -1,7 +1,5 @@
 """What a search is asked for, and how far it has come."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from tallytree.blocks.files import Array

@@ -1,7 +1,5 @@
 """The T-tree nodes that a partition's trees belong to: leading items, or their frequent pairs."""
 
-from __future__ import annotations
-
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -76,7 +74,7 @@ class LeadingItems(NamedTuple):
             supports = add_up(limits, item_supports, trees, limits.workspace)
         else:
             supports = partition.pairs[0].astype(np.int64)
-        supports = np.where(np.arange(len(supports)) == item, 0, supports)
+        supports = supports * (np.arange(len(supports)) != item)
         forest = Forest(trees, prefix.label_ids, supports, item, self.support(item))
         if query.keeps_rarer_items:
             forest = forest.keep(np.delete(np.arange(len(supports)), item))

@@ -1,7 +1,5 @@
 """Write the nodes of one search as T-tree blocks, and count the itemsets that they stand for."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 

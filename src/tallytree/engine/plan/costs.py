@@ -1,7 +1,5 @@
 """What a run would take under a budget: the real planner, on the sample's sizes scaled up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The plan: the data, a ladder of supports, and the costs under several budgets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace

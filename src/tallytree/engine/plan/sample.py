@@ -1,7 +1,5 @@
 """A bounded sample of a source, and trial searches of it."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Iterator

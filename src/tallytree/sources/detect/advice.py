@@ -1,7 +1,5 @@
 """Refuse an ambiguous source with options that are known to work, and what each would read."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """The layouts whose columns are attributes: one-hot rows, and tables of categories."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from tallytree.sources.detect import names

@@ -1,7 +1,5 @@
 """The columns of baskets, and what must be ruled out before rows are taken for them."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from itertools import takewhile

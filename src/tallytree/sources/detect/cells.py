@@ -1,7 +1,5 @@
 """Signs that a cell holds more than one item, or less."""
 
-from __future__ import annotations
-
 import re
 
 from tallytree.options import NO_ITEM_SEP, Reading
@@ -119,12 +117,9 @@ def refuse_padding(mark: str | None, reading: Reading) -> None:
 
 def turned_float(columns: list[Row]) -> bool:
     """Whole numbers, which end in .0 in just those columns that have empty cells."""
-    pointed = [{without_point(cell) != cell for cell in filled(column)} for column in columns]
-    return (
-        {True} in pointed
-        and {False} in pointed
-        and {True, False} not in pointed
-        and all(without_point(cell).isdigit() for cell in cells_of(columns))
+    pointed = {frozenset(without_point(cell) != cell for cell in filled(own)) for own in columns}
+    return pointed - {frozenset()} == {frozenset([True]), frozenset([False])} and all(
+        without_point(cell).isdigit() for cell in cells_of(columns)
     )
 
 

@@ -1,7 +1,5 @@
 """The first rows as named columns. Every container's options are resolved here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from tallytree.labels.index import clean_text

@@ -1,7 +1,5 @@
 """Where the cells of order lines speak against what the names of their columns say."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

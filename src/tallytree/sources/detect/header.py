@@ -1,7 +1,5 @@
 """Which row, if any, names the columns, and which rows above it are titles."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from typing import NamedTuple

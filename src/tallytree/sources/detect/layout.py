@@ -1,7 +1,5 @@
 """Settle how rows hold transactions, from the options and the signs, or refuse to guess."""
 
-from __future__ import annotations
-
 from tallytree.options import NO_ITEM_SEP, Reading
 from tallytree.sources.detect import names
 from tallytree.sources.detect.attributes import are_one_hot, attribute_shape

@@ -1,7 +1,5 @@
 """The columns of order lines."""
 
-from __future__ import annotations
-
 import re
 from itertools import product
 

@@ -1,7 +1,5 @@
 """Lists are baskets, so a table that is written as lists would be mined with its ids or flags."""
 
-from __future__ import annotations
-
 from tallytree.options import Reading
 from tallytree.sources.detect import names
 from tallytree.sources.detect.rows import MANY, cells_of, usual_width

@@ -1,7 +1,5 @@
 """Formats that look like delimited rows and are not, known by their own marks."""
 
-from __future__ import annotations
-
 import re
 
 from tallytree.options import Reading

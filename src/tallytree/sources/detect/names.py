@@ -1,7 +1,5 @@
 """Column names: find the one that the user means, and recognize the usual ones."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Read the later parts of a data set as the first was read: files, frames, or a store's loads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple

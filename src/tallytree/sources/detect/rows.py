@@ -1,7 +1,5 @@
 """Plain facts about some rows, which the signs are made of."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """The separator of a delimited text, and its comments."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """What the cells of a data set's first part were like, and whether a later part continues them."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

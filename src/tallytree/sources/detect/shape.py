@@ -1,7 +1,5 @@
 """What detection is given, and what it finds."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Signs that rows are baskets, and that their first cells are no items."""
 
-from __future__ import annotations
-
 from collections import Counter
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The margins of a cross table, which would count as one more transaction and one more item."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from tallytree.sources.detect import names

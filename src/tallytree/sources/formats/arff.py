@@ -1,7 +1,5 @@
 """Weka's ARFF: declared attributes, and then rows that are dense or sparse."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -163,7 +161,7 @@ class Values(NamedTuple):
         )
         text, size = np.append(text, omitted.text), np.uint32(len(block))
         omitted = Spans(text, omitted.starts + size, omitted.ends + size)
-        return cls(Spans(text, *spans), columns, np.append(0, row_ends), sparse, omitted)
+        return cls(Spans(text, *spans), columns, np.append(np.int64(0), row_ends), sparse, omitted)
 
     def completed(self, implied: Array, most_cells: int) -> Iterator[tuple[Spans, Array, Array]]:
         """Cells, their columns and the rows' offsets, with these columns in every sparse row."""

@@ -4,8 +4,6 @@ pyarrow imports pandas, at some 35M, for `to_numpy`, for a Python value as an ar
 zones and nanoseconds. So none of those is used here.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain

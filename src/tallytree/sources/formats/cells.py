@@ -1,7 +1,5 @@
 """A column of a frame, of Arrow or of JSON as spans of text."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -26,7 +24,11 @@ def text_of(value: Any) -> str:
         return value
     if is_absent(value):
         return ""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(float(value)) < 2**53:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and abs(float(value)) < 2**53
+    ):
         return str(int(value))  # one missing value turns a column of whole numbers into floats
     return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
 

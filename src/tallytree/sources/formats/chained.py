@@ -1,7 +1,5 @@
 """Frames with the same columns, one after another, as one table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 

@@ -1,7 +1,5 @@
 """Delimited rows that keep to columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

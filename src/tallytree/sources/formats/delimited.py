@@ -1,7 +1,5 @@
 """Delimited text: find its dialect and shape, and leave its stream at the first row of data."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import replace

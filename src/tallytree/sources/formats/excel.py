@@ -1,7 +1,5 @@
 """A sheet of an .xlsx workbook as CSV text, so that it is read as its export would be."""
 
-from __future__ import annotations
-
 import csv
 import io
 import warnings
@@ -79,7 +77,7 @@ def _damage_named(path: Path) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
             yield
-    except (TallytreeError, MemoryError):
+    except TallytreeError, MemoryError:
         raise
     except Exception as error:  # whatever zip or XML fault the libraries meet
         raise InputError(f"{path} is no .xlsx workbook, or a damaged one ({error}).") from None

@@ -1,7 +1,5 @@
 """pandas frames, NumPy matrices and SciPy's sparse ones as tables."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from operator import length_hint
 from typing import Any
@@ -183,6 +181,6 @@ def _column(array: Any) -> Column:
         return python_column(cells.tolist())
     try:
         codes, values = array.factorize(use_na_sentinel=False)
-    except (TypeError, ValueError):  # lists further down, or objects that have no hash
+    except TypeError, ValueError:  # lists further down, or objects that have no hash
         return python_column(list(array))
     return Column(values.tolist(), codes)

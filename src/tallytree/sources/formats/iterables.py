@@ -1,7 +1,5 @@
 """Baskets from any Python iterable, which is read once and on the calling thread."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

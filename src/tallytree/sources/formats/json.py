@@ -1,7 +1,5 @@
 """JSON: arrays of items, or objects whose keys are columns; line by line, or in one array."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -205,7 +203,7 @@ class ObjectParser(NamedTuple):
             )
         places = np.full(len(shape.names) + 1, -1, np.int32)
         places[list(shape.columns)] = np.arange(len(shape.columns))
-        offsets = np.append(0, members.row_ends)
+        offsets = np.append(np.int64(0), members.row_ends)
         grids = Grid.scattered(
             values, places[columns][codes], offsets, len(shape.columns), size // 4
         )

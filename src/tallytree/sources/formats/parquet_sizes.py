@@ -1,7 +1,5 @@
 """What reading a Parquet file will take. pyarrow does not tell the sizes of pages."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from pathlib import Path

@@ -4,8 +4,6 @@ A range starts at a line start, in the hope that this is not inside quotes. The 
 tells: if that ends in the middle of a row, so does the hope, and parsing restarts from that row.
 """
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence

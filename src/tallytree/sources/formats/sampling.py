@@ -1,7 +1,5 @@
 """Parse only a sample of some texts, and note what part of them it is."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Sequence
 from dataclasses import replace

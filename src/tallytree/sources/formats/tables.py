@@ -1,7 +1,5 @@
 """Read a source that comes in named columns: a frame, Arrow or Parquet."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace

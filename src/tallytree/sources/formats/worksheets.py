@@ -4,8 +4,6 @@ openpyxl reads the workbook's parts and styles. Its own rows trust the size that
 keep something of every row, and cannot tell a formula without a value from an empty cell.
 """
 
-from __future__ import annotations
-
 import re
 from array import array
 from collections import Counter
@@ -132,7 +130,7 @@ class Workbook:
             if (duration := self._formats.get(cell.attributes.get("s", "0"))) is not None:
                 try:
                     return str(from_excel(float(text), self._epoch, timedelta=duration))
-                except (OverflowError, ValueError):
+                except OverflowError, ValueError:
                     return text
             return text if text.isdigit() else text_of(float(text))
         if kind == "e":

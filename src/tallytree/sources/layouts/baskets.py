@@ -1,7 +1,5 @@
 """The basket layout: every cell of a row is an item."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

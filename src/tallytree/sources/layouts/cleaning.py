@@ -1,7 +1,5 @@
 """From raw cells to a chunk. The rules for labels run on each distinct cell, not on every cell."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Hashable, Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The layouts that keep to columns. Text, sheets and frames all hand them their cells as grids."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -102,7 +100,7 @@ class OneHot(NamedTuple):
         for grid in grids:
             truth, codes = flags_of(grid.cells(), self.cleaner)
             columns, row_ends = true_cells(codes.reshape(grid.starts.shape), truth.view(np.uint8))
-            parts.append((np.append(0, row_ends), columns.copy()))
+            parts.append((np.append(np.int64(0), row_ends), columns.copy()))
         if parts:
             offsets, columns = join_ragged(parts)
             made.add(self.chunk(columns, offsets[1:]))

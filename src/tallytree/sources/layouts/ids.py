@@ -1,7 +1,5 @@
 """One spelling for an id, whichever type its column had when it was written."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from tallytree.blocks.files import Array

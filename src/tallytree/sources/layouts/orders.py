@@ -1,7 +1,5 @@
 """The long layout: order lines, in any order, become (id, item) pairs and then transactions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
@@ -164,7 +162,7 @@ def _joined(parts: Sequence[Labels]) -> Spans:
     joined, _, starts = pack_records(
         list(map(Spans.of, parts)), np.zeros(parts[0].size, np.int32), 1
     )
-    return Spans.between(np.append(starts, len(joined)), joined)
+    return Spans.between(np.append(starts, np.int64(len(joined))), joined)
 
 
 def _group(lines: PairSpill, spooler: Spooler) -> None:

@@ -1,9 +1,6 @@
 """Decompress every member of a file, in bounded memory."""
 
-from __future__ import annotations
-
 import re
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -75,16 +72,9 @@ def _xz() -> Codec:
     return Codec(lambda size: lzma.LZMADecompressor(lzma.FORMAT_XZ, size), (lzma.LZMAError,), sizes)
 
 
-def zstd_module() -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    return zstd
-
-
 def _zstd() -> Codec:
-    zstd = zstd_module()
+    from compression import zstd
+
     window = zstd.DecompressionParameter.window_log_max
     return Codec(
         lambda size: zstd.ZstdDecompressor(options={window: (size - MIB).bit_length() - 1}),

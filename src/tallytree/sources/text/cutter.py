@@ -1,7 +1,5 @@
 """Cut a stream into blocks of whole rows."""
 
-from __future__ import annotations
-
 import re
 
 from tallytree.blocks.spans import working_bytes

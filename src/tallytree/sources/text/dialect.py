@@ -1,7 +1,5 @@
 """How a text marks its rows and fields, and a block of it cut into them."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple, Protocol
 
@@ -46,7 +44,7 @@ class Fields(NamedTuple):
 
     def row_starts(self) -> NDArray[np.uint32]:
         """The offset of each row in the text."""
-        return self.cuts[np.append(0, self.row_ends)[:-1]] + np.uint32(1)
+        return self.cuts[np.append(np.int64(0), self.row_ends)[:-1]] + np.uint32(1)
 
 
 class Dialect(NamedTuple):

@@ -1,7 +1,5 @@
 """What programs and people put after the last row of a text."""
 
-from __future__ import annotations
-
 import re
 
 from tallytree.sources.text.dialect import Dialect

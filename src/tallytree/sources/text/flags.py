@@ -1,7 +1,5 @@
 """What a cell says about an item: true or false, in the spellings that files use."""
 
-from __future__ import annotations
-
 import re
 
 TRUE = frozenset({"1", "true", "yes", "t", "y", "x"})

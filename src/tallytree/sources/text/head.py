@@ -1,7 +1,5 @@
 """The start of a text: the lines before its rows, and a sample of those."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from collections.abc import Iterator
@@ -112,7 +110,9 @@ def sample_rows(data: bytes, dialect: Dialect) -> SampleRows:
         return sample_rows(data[: problem.offset], dialect)
     cells = dialect.spelling.labels(fields.spans()).texts()
     bounds = pairwise([0, *fields.row_ends.tolist()])
-    places = map(slice, fields.row_starts().tolist(), fields.cuts[fields.row_ends].tolist())
+    places = map(
+        slice, fields.row_starts().tolist(), fields.cuts[fields.row_ends].tolist(), strict=True
+    )
     sample = SampleRows([], [])
     for (first, last), place in zip(bounds, places, strict=True):
         if any(row := cells[first:last]) and data[place.start] not in dialect.comments:

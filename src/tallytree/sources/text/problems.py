@@ -1,7 +1,5 @@
 """Faults in a text, and the one way in which they reach the user."""
 
-from __future__ import annotations
-
 import codecs
 import re
 

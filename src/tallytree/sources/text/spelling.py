@@ -1,7 +1,5 @@
 """From the cells of a source, as it spells them, to labels."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A file or standard input as UTF-8 bytes, whatever its compression and stated encoding."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import os
@@ -194,7 +192,7 @@ def codec_name(encoding: str) -> str:
     try:
         "".encode(encoding)
         "a".encode(encoding)
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise InputError(
             f"--encoding: {encoding!r} is not a known encoding. Try cp1252, latin-1 or utf-16."
         ) from None
