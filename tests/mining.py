@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tallytree
 from tallytree.ptree import counted_waves, partitions, planning
-from tallytree.ttree import growth, search
+from tallytree.ttree import growth, search, tiled_waves
 
 KINDS = ("all", "closed", "maximal", "generators")
 
@@ -37,11 +37,12 @@ def forced(
     loaded_bytes=None,
     arena_bytes=None,
     counted=False,
+    tiled=False,
     held=0,
 ):
     """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again.
 
-    `counted` forces or forbids counting before the cut. Partitions past `held` bytes go to LMDB.
+    `counted` and `tiled` force or forbid such waves. Partitions past `held` bytes go to LMDB.
     """
 
     def small_search(writer, space, longest):
@@ -53,6 +54,7 @@ def forced(
         mock.patch.object(search, "FORCED_STRATEGY", strategy),
         mock.patch.object(counted_waves, "FORCED", counted),
         mock.patch.object(growth, "divide_for_holding", lambda cut, size, own: (own, held)),
+        mock.patch.object(tiled_waves, "FORCED", tiled),
         mock.patch.object(growth, "Search", small_search),
         mock.patch.object(growth, "partition_bytes", lambda own: loaded_bytes or real_limit(own)),
         mock.patch.object(partitions, "MOST_ITEMS", partitions.MOST_ITEMS * merge),

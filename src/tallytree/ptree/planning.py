@@ -112,7 +112,6 @@ def divide_for_holding(cut: Cut, stored: int, limits: MiningLimits) -> tuple[Min
     held = min(spare * limits.workers, total + total // 8 + 4 * KIB) // 64 * 64
     if limits.on_cluster or not held:
         return limits, 0
-    limits = limits.less(held, limits.pair_matrix_bytes)
     if SCANNING * stored * (total // held) < STORING * (total - held):
         limits = limits._replace(wave_bytes=min(limits.wave_bytes, held))
     return limits, held

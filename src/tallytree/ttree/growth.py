@@ -43,6 +43,7 @@ from tallytree.ttree.branches import FILLED_ARENA
 from tallytree.ttree.query import Query, Standing
 from tallytree.ttree.roots import LeadingItems, LeadingPairs, Prefix, Roots
 from tallytree.ttree.search import ArenaFull, Search
+from tallytree.ttree.tiled_waves import TiledItems, TiledWave, cut_tiles, plan_tiled_wave
 from tallytree.ttree.writer import TTreeWriter
 
 FEW_INFREQUENT = 0.1  # of all occurrences
@@ -100,7 +101,7 @@ class ForestSearch:
     def _standing(self) -> Standing:
         return self.found.standing(self.query, self._before)
 
-    def plan_waves(self) -> Iterator[Wave | CountedWave]:
+    def plan_waves(self) -> Iterator[Wave | CountedWave | TiledWave]:
         forest, query, limits = self._forest, self.query, self._limits
         if not forest.leading_count:
             return
@@ -124,7 +125,13 @@ class ForestSearch:
             self._limits = limits = limits._replace(pair_matrix_bytes=left)
         self._pending = pending = self._observer.resume(forest, self.found)
         self._work = (cut.sizes + ITEM_BYTES) * pending / max((cut.sizes + ITEM_BYTES) @ pending, 1)
-        if counting and cut.pairs is not None:
+        if not (query.keeps_rarer_items or pairs_suffice) and pending.any():
+            with progress.timed("cut"):
+                tiled = plan_tiled_wave(forest, cut, int(room), self._before.min_count, limits)
+            if tiled:
+                self._hold(min(tiled.tile_bytes, limits.workspace * limits.workers // 2))
+                yield tiled
+        if counting and cut.pairs is not None and pending.any():
             pending &= forest.supports[: forest.leading_count] >= self._before.min_count
             for wave in plan_counted_waves(
                 forest, cut.pairs, pending, self._before.min_count, limits
@@ -135,22 +142,30 @@ class ForestSearch:
         if pending.any():
             cut = cut._replace(sizes=cut.sizes * pending)
             self._limits, held = divide_for_holding(cut, forest.trees.nbytes, limits)
-            self._memory = arena(held, huge_pages=True) if held else None
+            self._hold(held)
             for edges in plan_waves(cut, pending, self._limits):
                 pending &= forest.supports[: forest.leading_count] >= self._standing().min_count
                 yield wave_of(cut, edges, pending, forest.trees.width)
-            self._memory = None
+        self._memory = None
         self._standing()
 
+    def _hold(self, size: int) -> None:
+        """Keep up to so many bytes of each wave in memory."""
+        if size and not self._limits.on_cluster:
+            self._limits = self._limits.less(size, self._limits.pair_matrix_bytes)
+            self._memory = arena(size // 64 * 64, huge_pages=True)
+
     @contextmanager
-    def cut_partitions(self, wave: Wave | CountedWave) -> Iterator[CutWave]:
+    def cut_partitions(self, wave: Wave | CountedWave | TiledWave) -> Iterator[CutWave]:
         with open_partition_store(self._limits, self._memory) as store:
             with progress.timed("cut"):
-                cut = (
-                    self._cut_items(wave, store)
-                    if isinstance(wave, Wave)
-                    else self._cut_pairs(wave, store)
-                )
+                match wave:
+                    case Wave():
+                        cut = self._cut_items(wave, store)
+                    case CountedWave():
+                        cut = self._cut_pairs(wave, store)
+                    case TiledWave():
+                        cut = self._cut_tiles(wave, store)
             trim_heap()  # or the gaps that each wave leaves in the heap would add up
             yield cut._replace(limits=cut.limits.beside(store.size()))
 
@@ -165,6 +180,17 @@ class ForestSearch:
             lambda at: (partition(at), self._pending[edges[at] : edges[at + 1]].copy(), roots),
             limits,
         )
+
+    def _cut_tiles(self, wave: TiledWave, store: PartitionStore) -> CutWave:
+        tiles = cut_tiles(self._forest.trees, store, self._limits)
+        self._observer.advance(CUTTING_SHARE * self._work.sum())
+
+        def partition(at: int) -> tuple[Partition, Array, Roots]:
+            first, last = wave.edges[at : at + 2].tolist()
+            own = Partition(first, np.zeros(last - first, np.int64), tiles, None)
+            return own, self._pending[first:last].copy(), TiledItems(self.prefix)
+
+        return CutWave(wave.edges, partition, self._limits)
 
     def _cut_pairs(self, wave: CountedWave, store: PartitionStore) -> CutWave:
         """A wave that proves too large is halved, and a single item is left to the usual cut."""
