@@ -7,7 +7,7 @@ import csv
 import gzip
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -42,8 +42,8 @@ def read_rows(path: Path) -> Rows:
         return parse_rows(file.read())
 
 
-def read_pieces(path: Path) -> Iterator[Rows]:
-    with open_rows(path) as file:
+def read_pieces(source: Path | BinaryIO) -> Iterator[Rows]:
+    with open_rows(source) if isinstance(source, Path) else source as file:
         while text := file.read(PIECE_BYTES) + file.readline():
             yield parse_rows(text)
 

@@ -6,6 +6,7 @@ from compression import zstd
 from fractions import Fraction
 from math import comb
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def hashed(items: np.ndarray) -> np.ndarray:
     return bits ^ bits >> 29
 
 
-def recount(source: Path, output: Path, threshold: str | int) -> str:
+def recount(source: Path | BinaryIO, output: Path, threshold: str | int) -> str:
     """Count every item, some listed sets, and each of those with each frequent item added."""
     require(output.stat().st_size > 0, "no itemset was found")
     listed = Listed(output)

@@ -3,6 +3,7 @@
 import os
 import struct
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -19,6 +20,7 @@ Array = NDArray[Any]
 # padded to 8 bytes. All little-endian.
 _START = struct.Struct("<QQ")
 _ARRAY = struct.Struct("<8sQ")
+JOINED_BYTES = 1 << 17  # below this, a copy costs less than a call to the system for each array
 
 
 class Ref(Protocol):
@@ -81,7 +83,8 @@ class FileRef(NamedTuple):
 def expect(refs: Sequence[Ref], at: int) -> None:
     """The block at this place, if there is one, will soon be read."""
     if at < len(refs) and isinstance(ref := refs[at], FileRef):
-        ask_ahead(*ref)
+        with suppress(OSError), open(ref.path, "rb", 0) as file:
+            ask_ahead(file.fileno(), ref.offset, ref.size)
 
 
 class BlockFile:
@@ -103,8 +106,11 @@ class BlockFile:
 
     def put(self, arrays: Sequence[Array]) -> FileRef:
         start, pieces = self.size, pack(arrays)
+        size = sum(map(len, pieces))
+        if size < JOINED_BYTES:
+            pieces = [memoryview(b"".join(pieces))]
         if self._ledger:
-            self._ledger.draw(sum(map(len, pieces)))
+            self._ledger.draw(size)
         try:
             if self._file is None:
                 self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tallytree.blocks.bitpacking import pack_bits, unpack_bits
 from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import RefList
@@ -34,7 +35,7 @@ class Chunk(NamedTuple):
     def save(self, file: BlockFile) -> SpooledChunk:
         return SpooledChunk(
             file.put([self.labels.offsets, self.labels.text, narrowed(self.counts)]),
-            file.put([narrowed(self.lengths), self.codes]),
+            file.put([narrowed(self.lengths), pack_bits(self.codes, self.labels.size)]),
             len(self.lengths),
             len(self.codes),
         )
@@ -42,14 +43,19 @@ class Chunk(NamedTuple):
 
 class SpooledChunk(NamedTuple):
     dictionary: FileRef  # label offsets, label text, counts
-    body: FileRef  # lengths, codes
+    body: FileRef  # lengths, packed codes
     rows: int
     cells: int
 
+    @property
+    def nbytes(self) -> int:
+        """Of the lengths and the codes, once read. A label takes nine bytes or more."""
+        return 4 * self.rows + self.cells * (4 if self.dictionary.size > 9 << 16 else 2)
+
     def read(self) -> tuple[Array, Array]:
         """The lengths and the codes."""
-        lengths, codes = self.body.read()
-        return lengths.astype(np.uint32), codes
+        lengths, words = self.body.read()
+        return lengths.astype(np.uint32), unpack_bits(words, self.cells)
 
 
 class ChunkList:
@@ -68,10 +74,11 @@ class ChunkList:
     def __len__(self) -> int:
         return len(self._rows)
 
+    def __getitem__(self, at: int) -> SpooledChunk:
+        return SpooledChunk(self.dictionaries[at], self.bodies[at], self._rows[at], self._cells[at])
+
     def __iter__(self) -> Iterator[SpooledChunk]:
-        return map(
-            SpooledChunk, self.dictionaries, self.bodies, self._rows, self._cells, strict=True
-        )
+        return map(self.__getitem__, range(len(self)))
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,7 @@ class Spooled:
         return build_ptrees(self._spool.chunks, ranking, self._segment_rows, self._budget)
 
     def counts_with(self, chunk: int, required: Array) -> Array:
-        lengths, codes = self._spool.chunks.bodies[chunk].read()
+        lengths, codes = self._spool.chunks[chunk].read()
         rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         holds_all = np.bincount(rows[np.isin(codes, required)], minlength=len(lengths)) == len(
             required
@@ -108,10 +108,11 @@ def open_dataset(
 def dictionaries_with(dataset: Dataset, keys: Labels, scratch: Scratch) -> Iterator[Sequence[Ref]]:
     """The dictionaries of the rows that hold all these labels."""
     wanted = as_labels(distinct(Spans.of(keys))[0])
+    index = LabelIndex(wanted)
     with Buckets(scratch) as kept:
         for number, ref in enumerate(dataset.dictionaries):
             labels = Labels.of_block(ref.read())
-            required = np.flatnonzero(LabelIndex(wanted).find(labels) >= 0)
+            required = np.flatnonzero(index.find(labels) >= 0)
             if len(required) == wanted.size:
                 counts = dataset.counts_with(number, required)
                 held = np.flatnonzero(counts)

@@ -156,7 +156,7 @@ def _fill_table(
         codes = (table.find if full else table.add)(Spans.of(labels))
         if table.size >= len(totals):  # the last is for those that are not in the table
             totals = np.pad(totals, (0, table.size * 5 // 4 + 1 - len(totals)))
-        totals[codes] += counts
+        np.add.at(totals, codes, counts)
         if full and len(missed := np.flatnonzero(codes < 0)):
             others.add(0, [*labels.take(missed)[:2], narrowed(counts[missed])])
         full = full or table.nbytes + totals.nbytes > room * 2 // 5  # it is copied as it grows

@@ -7,6 +7,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcmp, memcpy
+from cython.cimports.tallytree.blocks.bits import prefetch
 
 from tallytree.blocks.spans import Spans
 from tallytree.errors import require_compiled
@@ -17,6 +18,7 @@ GOLDEN = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
 STIR = cython.declare(uint64_t, 0xD6E8FEB86659FD93)
 HASHED = cython.declare(uint64_t, 0xFF00000000000000)
 ONE = cython.declare(uint64_t, 1)
+CACHED_SIZE = cython.declare(int64_t, 4096)  # of a table that is not worth fetching ahead
 
 
 @cython.cfunc
@@ -121,7 +123,7 @@ class Dictionary:
         codes: int32_t[::1],
         at: int64_t,
         adding: cython.bint,
-    ) -> Any:
+    ) -> int64_t:
         """Fill `codes` from `at` on, and return where there was no more room."""
         slots: int32_t[::1] = self.slots
         keys: uint64_t[::1] = self.keys
@@ -131,26 +133,41 @@ class Dictionary:
         length: uint32_t
         key: uint64_t
         slot: uint64_t
-        code: int32_t
+        code: int32_t = 0
+        batch = cython.declare(uint64_t[32])
+        count: int64_t
+        k: int64_t
         with cython.nogil:
             while at < starts.shape[0]:
-                start = starts[at] + skip
-                length = ends[at] - start
-                key = _key(base + start, length, text.shape[0] - start)
-                slot = key * GOLDEN >> shift
-                code = slots[slot]
-                while code >= 0 and not (
-                    keys[code] == key and (length < 8 or self._holds(code, base + start, length))
-                ):
-                    slot = (slot + 1) & (slots.shape[0] - 1)
+                count = min(starts.shape[0] - at, 32)
+                for k in range(count):
+                    start = starts[at + k] + skip
+                    batch[k] = _key(base + start, ends[at + k] - start, text.shape[0] - start)
+                    prefetch(cython.address(slots[batch[k] * GOLDEN >> shift]))
+                for k in range(count if self.size > CACHED_SIZE else 0):
+                    prefetch(cython.address(keys[max(slots[batch[k] * GOLDEN >> shift], 0)]))
+                for k in range(count):
+                    key = batch[k]
+                    slot = key * GOLDEN >> shift
                     code = slots[slot]
+                    if code < 0 or keys[code] != key or key >= HASHED:
+                        start = starts[at] + skip
+                        length = ends[at] - start
+                        while code >= 0 and not (
+                            keys[code] == key
+                            and (length < 8 or self._holds(code, base + start, length))
+                        ):
+                            slot = (slot + 1) & (slots.shape[0] - 1)
+                            code = slots[slot]
+                        if code < 0 and adding:
+                            code = self._append(key, base + start, length)
+                            if code < 0:
+                                break
+                            slots[slot] = code
+                    codes[at] = code
+                    at += 1
                 if code < 0 and adding:
-                    code = self._append(key, base + start, length)
-                    if code < 0:
-                        break
-                    slots[slot] = code
-                codes[at] = code
-                at += 1
+                    break
         return at
 
     @cython.cfunc
@@ -169,7 +186,10 @@ class Dictionary:
         used: int64_t = self.offsets[self.size]
         if self.size == self.keys.shape[0] or used + length >= self.text.shape[0]:
             return -1
-        memcpy(cython.address(self.text[used]), start, length)
+        if length < 8 and used + 8 < self.text.shape[0]:
+            memcpy(cython.address(self.text[used]), cython.address(key), 8)
+        else:
+            memcpy(cython.address(self.text[used]), start, length)
         self.keys[self.size] = key
         self.size += 1
         self.offsets[self.size] = cython.cast(uint32_t, used + length)

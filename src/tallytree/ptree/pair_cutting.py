@@ -4,8 +4,8 @@
 
 Invariant: item k of a pair's tree is its k-th third that is no perfect extension, and rows of fewer
 than two are left out. Where the thirds fit a mask, equal rows merge: in an array with a weight for
-each mask if they are few, and else in a hash table for as long as that has room. So such a tree
-grows with the different rows and not with all of them.
+each mask if they are few, and else in a hash table for as long as that has room. Where they fit no
+mask, a short row's key lists its items. So a tree grows with the different rows, not with all.
 """
 
 from collections.abc import Callable
@@ -85,7 +85,7 @@ class PairCutter(Scanner):
     deliver: object
     thirds: U16s  # a triangle like the counters': one more than each third's item in the tree
     lines: cython.pointer[U16s]  # of each pair in that triangle, or zeros unless it is narrow
-    wide: U8s
+    wide: U8s  # the bits of an item in each pair's keys; 0 where those are masks
     any_wide: cython.bint
     zeros: U16s
     keys: U64s
@@ -139,7 +139,7 @@ class PairCutter(Scanner):
         kept: cython.const[uint16_t][::1] = merging.widths
         array_bounds: cython.const[int64_t][::1] = merging.array_bounds
         arrays: uint32_t[::1] = merging.arrays
-        narrow: int64_t = merging.narrow
+        narrow: int64_t = min(merging.narrow, MOST_THIRDS)
         most: int64_t = MOST_THIRDS
         emptying: cython.bint = last
         self.cells, self.deliver = merging.cells, deliver
@@ -160,6 +160,8 @@ class PairCutter(Scanner):
                     has_array: cython.bint = 2 <= kept[start + j] <= narrow
                     self.array_starts[j] = size if has_array else 0
                     size += 1 << kept[start + j] if has_array else 0
+                    self.wide[j] = (8 if kept[start + j] < 256 else 12) * (kept[start + j] > most)
+                    self.any_wide |= self.wide[j]
                     if has_array and emptying:
                         self.write_array(j, 1 << kept[start + j])
                 if emptying:
@@ -170,8 +172,6 @@ class PairCutter(Scanner):
                 for on in range(1, -1, -1):  # set the item's codes and lines, then clear them
                     for j in range(firsts[item + 1] - start):
                         line: U16s = self.thirds + j * (j - 1) // 2
-                        self.wide[j] = kept[start + j] > most
-                        self.any_wide |= self.wide[j]
                         self.lines[j] = self.zeros if self.wide[j] else line
                         if kept[start + j] < 2:
                             continue
@@ -197,14 +197,17 @@ class PairCutter(Scanner):
         waiting = merge_rows(self, self.keys + waiting, 4, 5)
         waiting = merge_rows(self, self.keys + waiting, 5, 6)
         waiting = merge_rows(self, self.keys + waiting, 6, 7)
-        self.merge(self.keys + merge_rows(self, self.keys + waiting, GROUPS - 1, 0))
+        last = self.keys + merge_rows(self, self.keys + waiting, GROUPS - 1, 0)
         for group in range(2, GROUPS if self.any_wide else 0):
             for at in range(group_size(self.sizes, group)):
                 row: U16s = self.batch + self.picks[256 * group + at]
                 for j in range(2, (row - 1)[0]):
                     if self.wide[row[j]]:
-                        self.write_row(row, j)
-        return 0
+                        last += self.list_row(row, j, last)
+                if last >= self.keys + 2 * KEYS_AT_ONCE:
+                    self.merge(last)
+                    last = self.keys
+        return self.merge(last)
 
     @cython.cfunc
     @cython.nogil
@@ -281,25 +284,37 @@ class PairCutter(Scanner):
     @cython.exceptval(-1, check=False)
     def write_key(self, key: uint64_t, weight: int64_t) -> cython.int:
         mask: uint64_t = key << 64 - MASK_BITS >> 64 - MASK_BITS
-        out = write_header(self.records + self.filled + RECORD_HEAD, 0, popcount(mask), weight)
-        while mask:
-            out[0] = lowest_bit(mask)
-            out, mask = out + 1, mask & (mask - 1)
+        bits: int64_t = self.wide[key >> MASK_BITS]
+        length: int64_t = 0 if bits else popcount(mask)
+        while bits and mask >> length * bits:
+            length += 1
+        out = write_header(self.records + self.filled + RECORD_HEAD, 0, length, weight)
+        for _ in range(length):
+            out[0] = (mask & (1 << bits) - 1) - 1 if bits else lowest_bit(mask)
+            out, mask = out + 1, mask >> bits if bits else mask & (mask - 1)
         return self.end_record(key >> MASK_BITS, out)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=False)
-    def write_row(self, row: U16s, length: int64_t) -> cython.int:
-        """For the pair at row[length], whose thirds fit no mask."""
-        j: int64_t = row[length]
+    def list_row(self, row: U16s, length: int64_t, keys: U64s) -> cython.int:
+        """For the pair at row[length], whose thirds fit no mask. Returns the words added to `keys`.
+
+        A row that is too long for a key is written at once.
+        """
+        j: uint64_t = row[length]
         line: U16s = self.thirds + j * (j - 1) // 2
+        bits: int64_t = self.wide[j]
         kept: int64_t = 0
-        for k in range(length):
-            kept += line[row[k]] != 0
-        if kept < 2:
-            return 0
+        listed: uint64_t = 0
+        for k in range(length - 1, -1, -1):
+            code: uint64_t = line[row[k]]
+            listed = listed << (bits & -cython.cast(int64_t, code != 0)) | code
+            kept += code != 0
         weight: int64_t = (row - SHORT_HEAD)[0]
+        if kept * bits <= MASK_BITS:
+            keys[0], keys[1] = j << MASK_BITS | listed, weight
+            return 2 * (kept > 1)
         out: U16s = write_header(self.records + self.filled + RECORD_HEAD, 0, kept, weight)
         for k in range(length):
             out[0] = line[row[k]] - 1

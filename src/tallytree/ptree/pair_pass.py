@@ -91,8 +91,9 @@ def _plan_merging(groups: Sequence[PairTable], room: int) -> list[Merging]:
         narrow -= 1
     slots, cells = [], []
     for group, (widths, items) in zip(groups, shapes, strict=True):
-        different = np.minimum(1 << np.minimum(widths, 40).astype(np.int64), items // 32 + 4)
-        hashed = (widths > max(narrow, 1)) & (widths <= MOST_THIRDS)
+        likely = np.minimum(items // 32, 8 * items**0.6).astype(np.int64) + 4
+        different = np.minimum(1 << np.minimum(widths, 40).astype(np.int64), likely)
+        hashed = widths > max(narrow, 1)
         wanted = 2 * sums_between(different * hashed, group.firsts) + LEAST_SLOTS
         slots.append(wanted * (sums_between(items, group.firsts) > 0))
         cells.append(sums_between(_array_cells(widths, narrow), group.firsts) + 1)

@@ -77,8 +77,10 @@ def sorted_chunks(
 ) -> Generator[list[FileRef]]:
     """The segments of each chunk."""
     folder = budget.scratch.subfolder("segments")
-    held = max(chunk.body.size + 3 * chunk.dictionary.size for chunk in chunks)
-    needed = max(building_bytes(chunk.rows, chunk.cells) for chunk in chunks)
+    held = needed = 0
+    for chunk in chunks:
+        held = max(held, chunk.nbytes + 3 * chunk.dictionary.size)
+        needed = max(needed, building_bytes(chunk.rows, chunk.cells))
     least = held + min(needed, least_building_bytes(ranking.size))
     budget.measure()
     with (

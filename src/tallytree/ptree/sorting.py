@@ -24,6 +24,12 @@ require_compiled(cython.compiled, __name__)
 Code = cython.fused_type(uint16_t, uint32_t)
 
 
+def _by_rank(ranks: Any) -> Any:
+    """Each rank from 0 on, above its code. Sorting these is several times quicker than argsort."""
+    codes = np.flatnonzero(ranks >= 0)
+    return np.sort(ranks[codes].astype(np.int64) << 32 | codes)
+
+
 def rank_rows(
     lengths: cython.const[uint32_t][::1],
     codes: cython.const[Code][::1],
@@ -34,7 +40,7 @@ def rank_rows(
     Listing each label's rows, then dealing the labels out in rank order, sorts all rows at once in
     linear time. STRIDE spare items follow the last row.
     """
-    by_rank: int64_t[::1] = np.argsort(ranks)
+    by_rank: int64_t[::1] = _by_rank(np.asarray(ranks))
     ends: uint32_t[::1] = np.zeros(ranks.shape[0] + 1, np.uint32)
     holders: uint32_t[::1] = np.empty(codes.shape[0], np.uint32)
     offsets_array = np.zeros(lengths.shape[0] + 2, np.int64)
@@ -55,10 +61,9 @@ def rank_rows(
                 ends[codes[k] + 1] += 1
                 total += ranks[codes[k]] >= 0
             at += lengths[row]
-        for turn in range(ranks.shape[0]):
-            code = by_rank[turn]
-            rank = ranks[code]
-            for k in range(ends[code], ends[code + 1] if rank >= 0 else 0):
+        for turn in range(by_rank.shape[0]):
+            code, rank = cython.cast(uint32_t, by_rank[turn]), by_rank[turn] >> 32
+            for k in range(ends[code], ends[code + 1]):
                 items[offsets[holders[k] + 1]] = rank
                 offsets[holders[k] + 1] += 1
     return offsets_array[: lengths.shape[0] + 1], items_array[: total + STRIDE]

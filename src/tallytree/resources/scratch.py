@@ -42,7 +42,8 @@ class Ledger:
                     raise self.shortage(used, "this run")
                 self.peak = max(self.peak, used)
                 step = max(self.peak - used + self.peak // 32, 64 * KIB)
-                self._left = size + min(step, room if self._alone else room // 32, 256 * MIB)
+                most = max(256 * MIB, used // 16)  # measuring takes longer as the files grow many
+                self._left = size + min(step, room if self._alone else room // 32, most)
             self._left -= size
 
     def used(self) -> int:

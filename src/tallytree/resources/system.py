@@ -192,13 +192,10 @@ def read_at(path: str, offset: int, target: memoryview) -> int:
         os.close(file)
 
 
-def ask_ahead(file: str | int, offset: int, size: int) -> None:
+def ask_ahead(descriptor: int, offset: int, size: int) -> None:
     """Have the system start to read these bytes in large requests, where it takes such hints."""
-    with (
-        suppress(AttributeError, OSError),
-        open(file, "rb", 0, closefd=isinstance(file, str)) as own,
-    ):
-        os.posix_fadvise(own.fileno(), offset, size, os.POSIX_FADV_WILLNEED)
+    with suppress(AttributeError, OSError):
+        os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_WILLNEED)
 
 
 def is_in_memory(folder: Path) -> bool:

@@ -29,7 +29,7 @@ def file_checksum(path: Path, size: int | None = None) -> str:
 
 def rows_fingerprint(chunks: ChunkList, budget: Budget) -> str:
     """A sum over the rows, so that neither their order nor the chunks' bounds matter."""
-    each = max(chunk.body.size + 4 * chunk.dictionary.size + 12 * chunk.cells for chunk in chunks)
+    each = max(chunk.nbytes + 4 * chunk.dictionary.size + 12 * chunk.cells for chunk in chunks)
     with (
         progress.timed("count"),
         budget.share(each + MIB // 4, each, "checking the rows") as share,
