@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from tallytree import RunError
 from tallytree.blocks.environment import Environment
-from tallytree.blocks.files import BlockFile, packed, unpack
+from tallytree.blocks.files import BlockFile, pack, unpack
 from tallytree.blocks.pieces import runs_within
 from tallytree.blocks.spill import Buckets, NarrowBuckets
 
@@ -33,10 +33,10 @@ def test_a_block_comes_back_from_a_file_and_from_lmdb(budget, block):
 
 @given(blocks, st.integers(0, 10**6), st.booleans())
 def test_any_changed_or_missing_byte_is_noticed(block, at, cut):
-    data = np.frombuffer(packed(block), np.uint8)
+    data = np.frombuffer(b"".join(pack(block)), np.uint8)
     data[at % len(data)] ^= not cut
     with pytest.raises(RunError, match="damaged"):
-        unpack(data[: at % len(data)] if cut else data, "the block")
+        unpack(data[: at % len(data)] if cut else data.data, "the block")
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), blocks), max_size=5), st.sampled_from([1, 40]))

@@ -6,16 +6,16 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import lmdb
-import numpy as np
 
-from tallytree.blocks.files import Array, packed, unpack
+from tallytree.blocks.files import Array, pack, unpack
 from tallytree.errors import InputError, RunError, cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
-from tallytree.resources.system import ask_ahead
+from tallytree.resources.system import ask_ahead, available_memory
 from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
@@ -37,6 +37,16 @@ def file_identity(path: Path) -> tuple[int, int]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     return status.st_dev, status.st_ino
+
+
+def _packed(arrays: Sequence[Array]) -> bytes:
+    """Blocks are small, and NumPy would spend longer handing the GIL over than copying."""
+    return b"".join(pack(arrays))
+
+
+@cache
+def _surely_cached() -> int:
+    return available_memory() // 16
 
 
 class Environment:
@@ -79,14 +89,14 @@ class Environment:
 
     def put(self, blocks: dict[int, Sequence[Array]]) -> list[int]:
         """Write the blocks in one transaction, which waits in memory until its end. Their sizes."""
-        return self._put(list(blocks), list(map(packed, blocks.values())))
+        return self._put(list(blocks), list(map(_packed, blocks.values())))
 
     def append(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int]]:
         """Like `put`, with keys that tell about where each block lies. Their keys and sizes.
 
         LMDB does not say that, and would fetch a block from the disk one page at a time.
         """
-        values, keys, page = list(map(packed, blocks)), [], self._length // self._page_size
+        values, keys, page = list(map(_packed, blocks)), [], self._length // self._page_size
         for value in values:
             keys.append(page << SERIAL_BITS | next(self._serials) % (1 << SERIAL_BITS))
             page += (len(value) // self._page_size + 1) * (2 * len(value) > self._page_size)
@@ -94,10 +104,13 @@ class Environment:
 
     def expect(self, key: int, size: int) -> None:
         """A block that was appended will soon be read."""
-        ask_ahead(self._file, (key >> SERIAL_BITS) * self._page_size, size + 5 * self._page_size)
+        if self._length > _surely_cached():
+            ask_ahead(
+                self._file, (key >> SERIAL_BITS) * self._page_size, size + 5 * self._page_size
+            )
 
-    def _put(self, keys: Sequence[int], blocks: Sequence[Array]) -> list[int]:
-        values = [(key.to_bytes(8), block.data) for key, block in zip(keys, blocks, strict=True)]
+    def _put(self, keys: Sequence[int], blocks: Sequence[bytes]) -> list[int]:
+        values = [(key.to_bytes(8), block) for key, block in zip(keys, blocks, strict=True)]
         sizes = list(map(len, blocks))
         if self._ledger:
             self._ledger.draw(sum(sizes) + self._page_size * (len(sizes) + 2))
@@ -123,7 +136,7 @@ class Environment:
                     for key in keys:
                         value = transaction.get(key.to_bytes(8), b"")
                         if (left := left - len(value)) >= 0:
-                            blocks.append(np.frombuffer(value, np.uint8).copy())
+                            blocks.append(memoryview(bytearray(value)))
             except lmdb.Error:
                 raise damaged(self.path) from None
         if left:

@@ -4,6 +4,7 @@ import os
 import struct
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -49,19 +50,19 @@ def pack(arrays: Sequence[Array]) -> list[Any]:
     return [checksum.intdigest().to_bytes(8, "little") + pieces[0], *pieces[1:]]
 
 
-def packed(arrays: Sequence[Array]) -> Array:
-    """The block in one piece. NumPy copies without the GIL."""
-    return np.concatenate([np.frombuffer(piece, np.uint8) for piece in pack(arrays)])
+@cache
+def _dtype(name: bytes) -> np.dtype:
+    return np.dtype(name.rstrip(b"\0").decode())
 
 
-def unpack(block: NDArray[np.uint8], where: object) -> list[Array]:
+def unpack(block: memoryview, where: object) -> list[Array]:
     """Views of the arrays in a block, once its checksum holds."""
-    checksum, count = _START.unpack_from(block.data) if len(block) >= _START.size else (None, 0)
-    if checksum != xxhash.xxh3_64_intdigest(block[8:].data):
+    checksum, count = _START.unpack_from(block) if len(block) >= _START.size else (None, 0)
+    if checksum != xxhash.xxh3_64_intdigest(block[8:]):
         raise damaged(where)
     arrays, position = [], _START.size + count * _ARRAY.size
-    for dtype, length in _ARRAY.iter_unpack(block[_START.size : position].data):
-        arrays.append(np.frombuffer(block, dtype.rstrip(b"\0").decode(), length, position))
+    for dtype, length in _ARRAY.iter_unpack(block[_START.size : position]):
+        arrays.append(np.frombuffer(block, _dtype(dtype), length, position))
         position += -(-arrays[-1].nbytes // 8) * 8
     return arrays
 
@@ -77,7 +78,7 @@ class FileRef(NamedTuple):
             got = read_at(self.path, self.offset, block.data)
         except FileNotFoundError:
             raise damaged(self.path) from None
-        return unpack(block[:got], self.path)
+        return unpack(block.data[:got], self.path)
 
 
 def expect(refs: Sequence[Ref], at: int) -> None:

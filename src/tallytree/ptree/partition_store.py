@@ -25,7 +25,8 @@ HELD = -1
 class PartitionStore(Protocol):
     """A block's place is three integers, so that a large wave's index stays small."""
 
-    def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]: ...
+    def put(self, blocks: Sequence[Sequence[Array]]) -> list[tuple[int, int, int]]:
+        """The parts of a block are 16-bit cells, and may come back joined."""
 
     def refs(self, places: Places, most: int) -> list[Ref]:
         """One reference may stand for several blocks, up to `most` bytes, and give all arrays."""
@@ -112,7 +113,8 @@ class LmdbPartitions:
                 self._thread.volume = next(self._turns) % self._workers
             if (volume := self._thread.volume) not in self._volumes:
                 self._volumes[volume] = Environment(self._folder / f"partitions-{volume}.mdb")
-        return [(volume, *place) for place in self._volumes[volume].append(blocks)]
+        joined = [[np.frombuffer(b"".join(parts), np.uint16)] for parts in blocks]  # type: ignore[arg-type]
+        return [(volume, *place) for place in self._volumes[volume].append(joined)]
 
     def refs(self, places: Places, most: int) -> list[Ref]:
         refs: list[Ref] = []

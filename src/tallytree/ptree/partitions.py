@@ -154,8 +154,7 @@ def load_trees(partition: Partition, space: Array) -> Array:
     offsets = np.concatenate([[0], np.cumsum(partition.cells)])
     filled, ends = offsets[:-1].copy(), offsets[1:]
     for ref in partition.refs if offsets[-1] else ():
-        for bundle in ref.read():
-            unbundle(bundle, partition.first, filled, ends, space)
+        unbundle(ref.read(), partition.first, filled, ends, space)
     if not np.array_equal(filled, ends):
         raise damaged("A partition")
     return offsets

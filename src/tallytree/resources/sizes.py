@@ -68,9 +68,8 @@ class TaskBytes(NamedTuple):
     def of(cls, width: int, largest_block: int) -> TaskBytes:
         buffers = 3 * MIB // 2 + 3 * largest_block + 48 * width
         least = buffers + 5 * MIB // 4 + 96 * width
-        return cls(
-            buffers, least, least + 6 * MIB, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2
-        )
+        good = max(least + MIB, buffers + 29 * MIB // 4)
+        return cls(buffers, least, good, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2)
 
     def divide(self, each: int) -> tuple[int, int]:
         """The workspace, and the bytes for pair counts."""

@@ -38,7 +38,7 @@ SAMPLE_BYTES = 128 * KIB
 PARTITIONS_PER_WORKER = 3
 # Rough nanoseconds: for a word of two bitmaps; and for a byte of the cut, until it is mined.
 WORD, CUTTING = 0.4, 4.0
-PARTITIONING_AGAIN = 5  # times as costly
+PARTITIONING_AGAIN = 4  # times as costly
 
 
 class TiledWave(NamedTuple):
