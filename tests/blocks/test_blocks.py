@@ -33,7 +33,7 @@ def test_a_block_comes_back_from_a_file_and_from_lmdb(budget, block):
 
 @given(blocks, st.integers(0, 10**6), st.booleans())
 def test_any_changed_or_missing_byte_is_noticed(block, at, cut):
-    data = np.frombuffer(b"".join(pack(block)), np.uint8)
+    data = memoryview(bytearray().join(pack(block)))
     data[at % len(data)] ^= not cut
     with pytest.raises(RunError, match="damaged"):
         unpack(data[: at % len(data)] if cut else data.data, "the block")

@@ -1,5 +1,5 @@
 # cython: infer_types=True
-# mypy: disable-error-code="valid-type"
+# mypy: disable-error-code="valid-type, attr-defined, index"
 """Numbers in as few bits as they need. The first word says how many, and the last is spare."""
 
 from typing import Any

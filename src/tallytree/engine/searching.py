@@ -15,7 +15,7 @@ from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.segments import rows_with
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
-from tallytree.resources.sizes import LEAST_SCRATCH_BYTES, TaskBytes
+from tallytree.resources.sizes import TaskBytes, wave_allowance
 from tallytree.ttree.growth import ForestSearch, SearchObserver
 from tallytree.ttree.query import Query
 from tallytree.units import plural
@@ -36,7 +36,7 @@ def mining_limits(forest: Forest, resources: Resources, budget: Budget) -> Itera
             *task.divide(share.each),
             folder=scratch.folder,
             ttree_folder=scratch.subfolder("ttrees"),
-            wave_bytes=max(scratch.spare(), min(LEAST_SCRATCH_BYTES, scratch.room() // 2)),
+            wave_bytes=wave_allowance(scratch.spare(), scratch.room()),
             shared=executor.remote,
             items_per_partition=resources.items_per_partition,
             executor=executor,

@@ -57,7 +57,7 @@ class CountedPartitions(NamedTuple):
         return sum(own) + self.bundles.nbytes
 
 
-def may_count_first(forest: Forest, limits: MiningLimits) -> bool:
+def may_count_first(forest: Forest) -> bool:
     """Whether the forest is large and sparse enough."""
     large = forest.trees.nbytes > 16 * forest.trees.width**2 + MIB // 4
     sparse = forest.supports.sum() < DENSE * forest.weight * forest.trees.width
@@ -68,25 +68,33 @@ def may_count_first(forest: Forest, limits: MiningLimits) -> bool:
     )
 
 
-def plan_counted_waves(
+def plan_passes(
     forest: Forest, pairs: Array, pending: Array, min_count: int, limits: MiningLimits
-) -> Iterator[CountedWave]:
-    """None unless that is cheaper than the usual cut. Items that are left out stay pending."""
+) -> tuple[Stream, list[range]]:
+    """The leading items of each pass. There are none unless that is cheaper than the usual cut."""
     pairs, trees = pairs[: forest.leading_count], forest.trees
     partners = np.count_nonzero(pairs, axis=1) * pending
     fixed = fixed_bytes(trees.width) + piece_bytes(trees) + 2 * int(triangle(partners.max()))
     threads = 1 if limits.on_cluster else limits.workers
     sizes = StreamBytes.of(limits.workspace, limits.pair_matrix_bytes, threads, fixed)
+    stream = Stream(trees, sizes, threads)
     costs = _counter_bytes(forest, pairs, pending) + ENTRY_BYTES * (partners + 1)
     fits = (costs <= sizes.counters) & (4 * ENTRY_BYTES * partners < sizes.triples)
     stop = int(np.argmin(np.append(fits, False)))
     passes = -(-int(costs[:stop].sum()) // max(sizes.counters, 1))
     if not passes or not (FORCED or _pays(forest, pairs[:stop], pending[:stop], passes, min_count)):
-        return
-    stream, tables = Stream(trees, sizes, threads), list[PairTable]()
+        return stream, []
     even = min(sizes.counters, costs[:stop].sum() // passes + costs[:stop].max())
     entries = ENTRY_BYTES * (partners[:stop] + 1) * even // max(sizes.triples // 2, 1)
-    runs = [range(*run) for run in runs_within(np.maximum(costs[:stop], entries), even)][::-1]
+    return stream, [range(*run) for run in runs_within(np.maximum(costs[:stop], entries), even)]
+
+
+def plan_counted_waves(
+    forest: Forest, pairs: Array, pending: Array, min_count: int, limits: MiningLimits
+) -> Iterator[CountedWave]:
+    """Items that are left out stay pending."""
+    stream, runs = plan_passes(forest, pairs, pending, min_count, limits)
+    sizes, runs, tables = stream.sizes, runs[::-1], list[PairTable]()
     while runs:
         items, room = runs.pop(), sizes.triples - sum(table.nbytes for table in tables)
         release_workspace()

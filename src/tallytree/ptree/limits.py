@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tallytree.resources.sizes import workspace_below
+from tallytree.resources.sizes import BYTES_PER_PAIR, workspace_below
 from tallytree.resources.workers import Executor
 
 
@@ -42,6 +42,11 @@ class MiningLimits(NamedTuple):
         pairs = min(self.pair_matrix_bytes, pair_matrix_bytes)
         workspace = self.workspace + self.pair_matrix_bytes - pairs - -(-held // self.workers)
         return self._replace(workspace=workspace // 64 * 64, pair_matrix_bytes=pairs)
+
+    def beside_pairs(self, count: int) -> MiningLimits:
+        """The workers share the supports of so many pairs."""
+        taken = BYTES_PER_PAIR * count // self.workers
+        return self._replace(pair_matrix_bytes=self.pair_matrix_bytes - taken)
 
     def one_level_down(self) -> MiningLimits:
         """Each level of partitioning keeps its plans and blocks while those below it are mined."""

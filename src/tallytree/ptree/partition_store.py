@@ -113,7 +113,7 @@ class LmdbPartitions:
                 self._thread.volume = next(self._turns) % self._workers
             if (volume := self._thread.volume) not in self._volumes:
                 self._volumes[volume] = Environment(self._folder / f"partitions-{volume}.mdb")
-        joined = [[np.frombuffer(b"".join(parts), np.uint16)] for parts in blocks]  # type: ignore[arg-type]
+        joined = [[np.frombuffer(b"".join(parts), np.uint16)] for parts in blocks]
         return [(volume, *place) for place in self._volumes[volume].append(joined)]
 
     def refs(self, places: Places, most: int) -> list[Ref]:

@@ -1,5 +1,5 @@
 # cython: infer_types=True
-# mypy: disable-error-code="valid-type, attr-defined, has-type"
+# mypy: disable-error-code="valid-type, attr-defined, has-type, operator"
 """Dense rows as tiles: for some thousand rows, a bitmap of each item.
 
 A tile is its scale, and then the bitmaps, which are equally long. Each of its bits weighs

@@ -10,7 +10,7 @@ from tallytree.units import KIB, MIB
 
 LEAST_PROCESS_BYTES = 48 * MIB
 CODE_BYTES = 7 * MIB  # of the libraries' pages, that one stage uses
-INTERPRETER_BYTES = 35 * MIB  # with our libraries, where it cannot be measured
+INTERPRETER_BYTES = 33 * MIB  # with our libraries, where it cannot be measured
 LEAST_WORKING_BYTES = 7 * MIB // 2
 THREAD_BYTES = MIB // 4
 # A block of text takes up to this many times its size to parse, if all its cells are different.
@@ -127,6 +127,11 @@ def renaming_bytes(tree: int, dictionary: int) -> int:
 def scratch_allowance(text_bytes: int) -> int:
     """What a run keeps to beside its results, by doing its work in more parts."""
     return max(LEAST_SCRATCH_BYTES, int(SCRATCH_FACTOR * text_bytes))
+
+
+def wave_allowance(spare: int, room: int) -> int:
+    """The disk for one wave, where `spare` is left of the allowance and `room` of the disk."""
+    return max(min(spare, room // 2), min(LEAST_SCRATCH_BYTES, room // 2))
 
 
 class Sizes(NamedTuple):

@@ -17,6 +17,7 @@ from tallytree.blocks.spool import Chunk, ChunkList, Spool
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import BYTES_PER_CHUNK, PARSING_FACTOR
+from tallytree.sources.joining import joined_chunks
 from tallytree.units import MIB, plural
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class Spooler:
         self.earlier, self.keeps_ids = earlier, keeps_ids
         self.first: Precedent | None = None
         self.fraction = 1.0
+        self.reading_seconds: float | None = None  # for the whole source, if a sample misleads
         self.how = ""
         self.notes: list[str] = []
         self.expected_bytes: int | None = None
@@ -200,6 +202,7 @@ class Spooler:
         description = "; ".join(
             [f"Read {name} as {self.how}: {plural(rows, 'transaction')}", *notes]
         )
+        total.chunks = joined_chunks(total.chunks, self.block_bytes(), total.file)
         self.budget.measure()
         self.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")
         restore = self.keys.restore if self.keys and self.keys.typed else None

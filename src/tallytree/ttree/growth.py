@@ -108,9 +108,7 @@ class ForestSearch:
         required = np.count_nonzero(self.prefix.path % 2 == 0)
         room = (query.max_len or forest.trees.width + len(self.prefix.path) + 3) - required
         pairs_suffice = not query.keeps_rarer_items and bool(room <= 2)
-        counting = not (query.keeps_rarer_items or pairs_suffice) and may_count_first(
-            forest, limits
-        )
+        counting = not (query.keeps_rarer_items or pairs_suffice) and may_count_first(forest)
         with progress.timed("pairs"):
             cut = choose_cut(
                 forest,
@@ -121,8 +119,7 @@ class ForestSearch:
                 counting=counting,
             )
         if cut.pairs is not None:
-            left = limits.pair_matrix_bytes - BYTES_PER_PAIR * cut.pairs.size // limits.workers
-            self._limits = limits = limits._replace(pair_matrix_bytes=left)
+            self._limits = limits = limits.beside_pairs(cut.pairs.size)
         self._pending = pending = self._observer.resume(forest, self.found)
         self._work = (cut.sizes + ITEM_BYTES) * pending / max((cut.sizes + ITEM_BYTES) @ pending, 1)
         if not (query.keeps_rarer_items or pairs_suffice) and pending.any():

@@ -1,5 +1,5 @@
 # cython: infer_types=True
-# mypy: disable-error-code="valid-type, attr-defined, has-type, misc"
+# mypy: disable-error-code="valid-type, attr-defined, has-type, misc, operator"
 """Strategy for dense rows of any number: count a level of a branch in each pass over the tiles.
 
 Invariant: memory holds T-tree nodes and no rows. The search goes depth first. When it meets a node

@@ -44,6 +44,7 @@ PARTITIONING_AGAIN = 4  # times as costly
 class TiledWave(NamedTuple):
     edges: Array
     tile_bytes: int  # of all together, at most
+    nanoseconds: float
 
 
 class TiledItems(LeadingItems):
@@ -62,7 +63,7 @@ def _read(refs: Sequence[Ref]) -> Iterator[Array]:
 
 
 def plan_tiled_wave(
-    forest: Forest, cut: Cut, room: int, min_count: int, limits: MiningLimits
+    forest: Forest, cut: Cut, room: int | None, min_count: int, limits: MiningLimits
 ) -> TiledWave | None:
     """For results of up to `room` items. None unless that is cheaper than the cut."""
     trees, count = forest.trees, forest.leading_count
@@ -82,11 +83,13 @@ def plan_tiled_wave(
     else:
         parts = PARTITIONS_PER_WORKER * limits.workers if limits.workers > 1 else 1
         edges = [0, *(stop for _, stop in runs_within(work, -(-int(work.sum()) // parts) + 1))]
-    return TiledWave(np.array(edges), int(10 * words * trees.width) + MIB)
+    return TiledWave(
+        np.array(edges), int(10 * words * trees.width) + MIB, WORD * words * work.sum()
+    )
 
 
 def _sampled_work(
-    forest: Forest, room: int, min_count: int, affordable: float, limits: MiningLimits
+    forest: Forest, room: int | None, min_count: int, affordable: float, limits: MiningLimits
 ) -> tuple[Array, float] | None:
     """Each leading item's bitmap operations, and the words of a bitmap, unless they cost more."""
     trees, tiles = forest.trees, list[Array]()
@@ -101,7 +104,11 @@ def _sampled_work(
     query = query._replace(limits_nodes=True, max_results=1 << 62)
     standing, longest = Standing(query.min_count), trees.width + 1
     with closing(TTreeWriter(query, standing, limits.ttree_folder, longest)) as writer:
-        search = Search(writer, arena(limits.workspace // 2), longest)
+        search = Search(
+            writer,
+            arena(min(limits.workspace // 2, 4 * least_bytes(trees.width) + 2 * MIB)),
+            longest,
+        )
         most = int(min(affordable / max(words, 1), 1 << 62))
         levels = Levels(search, forest.label_ids, tiles.__iter__, most)
         try:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tallytree.blocks.refs import total_bytes
 from tallytree.engine.dataset import Dataset, Spooled
 from tallytree.engine.found import Found, Use
 from tallytree.engine.itemsets import find_itemsets
@@ -28,7 +29,6 @@ SAMPLE_SHARE = 64
 LEAST_TELLING_COUNT = 8
 GOOD_COUNT = 32
 DEVIATIONS = 2
-MINING_STAGES = ("mine", "pairs", "triples", "cut", "grow")
 TRUSTED_FACTOR, USEFUL_FACTOR = 3, 10
 
 
@@ -47,7 +47,7 @@ class Trial(NamedTuple):
     found: Found
     nodes: int
     sorting_seconds: float  # these are of one core
-    mining_seconds: float
+    growing_seconds: float
 
 
 class Sample:
@@ -98,12 +98,15 @@ class Sample:
             files = source_files(source)
             self.quota = quota or _quota(sum(path.stat().st_size for path in files))
             with Spooler(budget, self.quota) as spooler:
-                self.dataset = Spooled(spool_source(source, reading, spooler), files, budget)
-            self.fraction, self.spool_bytes = spooler.fraction, budget.scratch.used()
+                spool = spool_source(source, reading, spooler)
+            self.dataset = Spooled(spool, files, budget)
+            self.fraction, chunks = spooler.fraction, spool.chunks
+            self.spool_bytes = total_bytes(chunks.bodies) + total_bytes(chunks.dictionaries)
             self.read_as = "; ".join([spooler.how, *spooler.notes])
         # Order lines are all read, to sample whole orders.
         whole = not folder and spooler.how.count("order lines")
-        self.reading_seconds = (time.process_time() - start) / (1 if whole else self.fraction)
+        seconds = (time.process_time() - start) / (1 if whole else self.fraction)
+        self.reading_seconds = (not folder and spooler.reading_seconds) or seconds
         self.transactions = round(self.dataset.transactions / self.fraction)
 
     def count_for(self, min_count: int) -> int | None:
@@ -147,12 +150,9 @@ class Sample:
         except LimitError:
             return None
         after = progress.current().totals()
-        sorting, mining = (
-            sum(after.get(stage, 0) - before.get(stage, 0) for stage in stages)
-            for stages in (["sort"], MINING_STAGES)
-        )
-        scale = (time.process_time() - start) / max(sorting + mining, 1e-9)
-        return Trial(found, found.nodes, sorting * scale, mining * scale)
+        spent = {stage: seconds - before.get(stage, 0) for stage, seconds in after.items()}
+        cores = (time.process_time() - start) / max(sum(spent.values()), 1e-9)
+        return Trial(found, found.nodes, cores * spent.get("sort", 0), cores * spent.get("grow", 0))
 
 
 def _quota(source_bytes: int) -> int:

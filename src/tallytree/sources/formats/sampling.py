@@ -1,6 +1,7 @@
 """Parse only a sample of some texts, and note what part of them it is."""
 
 import random
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -35,6 +36,7 @@ def sample_files(texts: Sequence[Text], spooler: Spooler) -> None:
             continue
         starts = range(text.offset, end, size)
         with spooler.budget.reserve(spooler.block_bytes() * PARSING_FACTOR, "sampling"):
+            spooler.reading_seconds = spooler.reading_seconds or total * _pace(text, spooler)
             for start in sorted(random_numbers.sample(starts, min(len(starts), quota // size))):
                 stop = min(start + size, end)
                 parsed = parse_range(
@@ -47,6 +49,14 @@ def sample_files(texts: Sequence[Text], spooler: Spooler) -> None:
         spooler.fraction = min(1.0, taken / total)
     else:
         parse_files(texts, spooler)
+
+
+def _pace(text: Text, spooler: Spooler) -> float:
+    """The seconds for a byte of a whole block. Windows are too small to tell."""
+    size, start = spooler.block_bytes(), time.thread_time()
+    stop = min(text.offset + size, text.size or 0)
+    parse_range(text.path, text.offset, stop, replace(text), spooler.folder, size)
+    return (time.thread_time() - start) / max(stop - text.offset, 1)
 
 
 def sample_stream(stream: Stream, text: Text, spooler: Spooler, quota: int) -> None:
