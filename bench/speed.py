@@ -29,9 +29,11 @@ from bench.measure import (
     measure,
     measure_tallytree,
     print_table,
+    scaled,
     work_file,
 )
 from bench.rowfiles import as_arrays, known_counts, parse_itemset
+from bench.stress import makers
 from tallytree.options import support
 from tallytree.units import MIB, format_bytes
 
@@ -44,6 +46,7 @@ FAMILIES = {
     "T10.I5.N10k.D2M": ("0.01%", "0.02%"),
     "T10.I5.N100k.D2M": ("0.01%", "0.02%"),
 }
+SHOP_SUPPORTS = ("0.01%", "0.002%")
 PUBLIC = {"chess": 600, "connect": 13512, "retail": 2, "T10I4D100K": 2, "BMS-WebView-1": 30}
 HEADER = (
     *("work", "results", "ours, s", "our peak"),
@@ -55,6 +58,10 @@ Row = list[str]
 def least_count(rows: Path, threshold: str) -> int:
     with np.load(as_arrays(rows)) as arrays:
         return math.ceil(support(threshold) * (len(arrays["offsets"]) - 1))
+
+
+def name_of(rows: Path) -> str:
+    return rows.name.partition(".seed")[0].partition(".dat")[0]
 
 
 def floor_seconds(source: Path, output_bytes: int) -> float:
@@ -74,7 +81,7 @@ class Suite:
     """Each method in GROUPS yields rows of the table."""
 
     def __init__(self, repeats: int, scale: float, data: Path) -> None:
-        self.repeats, self.data = repeats, data
+        self.repeats, self.scale, self.data = repeats, scale, data
         self.file = partial(generated, scale=scale)
         self.output = work_file("found.txt")
         self.staged: list[tuple[str, Measurement, float]] = []
@@ -138,15 +145,32 @@ class Suite:
 
     def headline(self) -> Iterator[Row]:
         rows = self.file(D3M)
-        variants = ("--workers", 2), ("--workers", 1), ("--memory", "64M"), ("--memory", "4G")
+        variants = ("--workers", 2), ("--workers", 1)
         for threshold in ("0.01%", "0.1%"):
-            peer, two, one, small, large = self.race(
-                rows, least_count(rows, threshold), "all", *variants
-            )
+            peer, two, one = self.race(rows, least_count(rows, threshold), "all", *variants)
             for workers, ours, target in (("two workers", two, 10), ("one worker", one, 5)):
                 self.note_stages(work := f"{D3M} at {threshold}, {workers}", rows, ours)
                 yield self.row(work, ours, peer, target)
-            yield self.row(f"{D3M} at {threshold}, 64M", small, ("ours at 4G", large), 1 / 1.25)
+            yield self.row(f"{D3M} at {threshold}, two workers", two, ("ours on one", one), 1.8)
+
+    def made(self, maker: Callable, size: int) -> Path:
+        (folder := work_file("data")).mkdir(exist_ok=True)
+        return makers.made(maker, scaled(size, self.scale), folder)
+
+    def budgets(self) -> Iterator[Row]:
+        shop, table = self.made(makers.shop, 3 * 10**6), self.made(makers.dense_table, 10**6)
+        catalogue, rules = self.made(makers.catalogue, 3 * 10**6), ("--min-confidence", 0.6)
+        for command, rows, threshold, more, small, large, slower in (
+            ("mine", self.file("T10.I5.N500.D10M"), "0.01%", (), "64M", "4G", 1.3),
+            *(("mine", shop, share, (), "64M", "4G", 1.5) for share in SHOP_SUPPORTS),
+            *(("rules", shop, share, rules, "64M", "4G", 1.5) for share in SHOP_SUPPORTS),
+            ("mine", table, "20%", (), "64M", "4G", 1.5),
+            ("mine", catalogue, "0.0127%", (), "48M", "256M", 2),
+        ):
+            run = partial(self.ours, command, rows, "--min-support", threshold, *more, "--memory")
+            tight, ample = in_turn([partial(run, small), partial(run, large)], self.repeats)
+            work = f"{command} {name_of(rows)} at {threshold}, {small}"
+            yield self.row(work, tight, (f"ours at {large}", ample), round(1 / slower, 2))
 
     def synthetic_races(self, name: str, thresholds: tuple, kind: str, target: float):
         rows = self.file(name)
@@ -161,7 +185,7 @@ class Suite:
     def families(self) -> Iterator[Row]:
         for name, thresholds in FAMILIES.items():
             yield from self.synthetic_races(name, thresholds, "all", 2)
-        yield from self.mean_row("families", 2 * len(FAMILIES), 4)
+        yield from self.mean_row("families", 2 * len(FAMILIES), 6)
 
     def public(self) -> Iterator[Row]:
         yield from self.public_races("all", {f"{n}.dat.gz": c for n, c in PUBLIC.items()}, 1, 2)
@@ -180,7 +204,7 @@ class Suite:
             final = min(parse_itemset(line)[1] for line in self.output.read_text().splitlines())
             told = partial(self.ours, "mine", rows, "--min-len", 2, "--min-count", final)
             top, plain = in_turn([mine, told], self.repeats, same_results=False)  # ties add some
-            work = f"{rows.name.split('.seed')[0]}, --top 1000 --min-len 2"
+            work = f"{name_of(rows)}, --top 1000 --min-len 2"
             yield self.row(work, top, (f"ours at --min-count {final}", plain), 0.5)
 
     def rules(self) -> Iterator[Row]:
@@ -214,7 +238,7 @@ class Suite:
             yield self.row("groceries.csv at 1%", ours, ("import numpy", numpy), 0.5)
 
     def generate(self) -> Iterator[Row]:
-        name = (rows := self.file(D3M)).name.split(".seed")[0]
+        name = name_of(rows := self.file(D3M))
 
         def make() -> Measurement:
             done = measure([*TALLYTREE, "generate", name, "--seed", SEED, "-o", work_file("made")])
@@ -267,7 +291,7 @@ def judged(ratio: float, target: float) -> Row:
 
 
 GROUPS = (
-    *("headline", "d2m", "families", "public", "condensed", "top"),
+    *("headline", "budgets", "d2m", "families", "public", "condensed", "top"),
     *("rules", "frames", "start", "generate", "writers"),
 )
 

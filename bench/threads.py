@@ -39,6 +39,7 @@ def sampled(command: list, *flags: str) -> list[tuple[bool, str, float]]:
     return [
         ("__main__.py" in stack or "runpy" in stack, stage_of(stack), int(count) / RATE / ROUNDS)
         for stack, _, count in stacks
+        if "(threading.py" not in stack.rpartition(";")[2]  # the sampler wakes those that wait
     ]
 
 

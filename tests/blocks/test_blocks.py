@@ -36,7 +36,7 @@ def test_any_changed_or_missing_byte_is_noticed(block, at, cut):
     data = memoryview(bytearray().join(pack(block)))
     data[at % len(data)] ^= not cut
     with pytest.raises(RunError, match="damaged"):
-        unpack(data[: at % len(data)] if cut else data.data, "the block")
+        unpack(data[: at % len(data)] if cut else data, "the block")
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), blocks), max_size=5), st.sampled_from([1, 40]))

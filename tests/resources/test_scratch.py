@@ -40,7 +40,7 @@ def test_an_interrupted_clean_up_is_finished_by_the_next_run(tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("question", [{"min_support": "0.03%"}, {"min_support": "0.5%"}])
-@pytest.mark.parametrize("limit", ["1M", "6M"])
+@pytest.mark.parametrize("limit", ["1M", "4M"])
 def test_the_advised_limit_works(quest_file, question, limit):
     with refused(LimitError, "--max-scratch") as refusal:
         tallytree.mine(quest_file, max_scratch=limit, **question)

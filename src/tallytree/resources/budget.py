@@ -72,7 +72,7 @@ class Budget:
         self.limit, self.workers, self.scratch = limit, workers, scratch
         self.executor: Executor = THREADS
         self._whole_process, self._tight = whole_process, False
-        self._held = self._unplanned = 0
+        self._held = self._unplanned = self._with_code = 0
         self._base = self._resident() if whole_process else 0
         self._shape, self._held_before_shape = Shape(), 0
         self.require(LEAST_WORKING_BYTES, "this run")
@@ -104,6 +104,8 @@ class Budget:
 
     def shortage(self, size: int, purpose: str) -> BudgetError:
         def will_do(limit: int) -> bool:
+            if self._with_code <= limit // 4:  # then no code is released
+                limit -= max(0, self._with_code - self._base)
             if self._held or self._shape.labels or size > LEAST_WORKING_BYTES:
                 limit -= ADVICE_MARGIN + self._shape.label_bytes // 5
             free = self._free_within(limit, self._held_before_shape)
@@ -153,6 +155,7 @@ class Budget:
         """Where the budget is tight, only the code that a stage uses is left to count."""
         size = resident_bytes()
         self._tight |= self._whole_process and size - self._held > self.limit // 4
+        self._with_code = self._with_code or size
         return resident_bytes() + CODE_BYTES if self._tight and release_code() else size
 
     @contextmanager

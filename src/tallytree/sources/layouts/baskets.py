@@ -9,6 +9,7 @@ from tallytree.sources.spooler import ParsedChunks
 from tallytree.sources.text.dialect import Dialect, Fields
 from tallytree.sources.text.endings import refuse_footer
 from tallytree.sources.text.problems import Problem, first_fault, require_text_in
+from tallytree.sources.text.tokenizer import holds_any
 
 
 class BasketParser(NamedTuple):
@@ -31,7 +32,7 @@ class BasketParser(NamedTuple):
                     f"the first lines have no separator, and this one has {chr(byte)!r}. "
                     "Name the separator with --sep.",
                 )
-        if self.dialect.comments and b"@" in block and (at := block.find(b"@ITEM=")) >= 0:
+        if self.dialect.comments and holds_any(block, b"@") and (at := block.find(b"@ITEM=")) >= 0:
             raise Problem(at, "@ITEM lines must come before the first transaction.")
         fault = first_fault(block)
         if fault and not (self.skipped or self.dialect.comments):
@@ -48,7 +49,7 @@ class BasketParser(NamedTuple):
         refuse_footer(block, self.dialect)
 
     def _unwanted(self, block: bytes, fields: Fields) -> np.ndarray | None:
-        commented = any(byte in block for byte in self.dialect.comments)
+        commented = holds_any(block, self.dialect.comments)
         if not (self.skipped or commented or (self.header and self.header in block)):
             return None
         starts, lengths = fields.row_starts(), np.diff(fields.row_ends, prepend=0)

@@ -1,6 +1,7 @@
 """How a text marks its rows and fields, and a block of it cut into them."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,7 +10,13 @@ from numpy.typing import NDArray
 from tallytree.blocks.spans import Spans
 from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.spelling import Spelling
-from tallytree.sources.text.tokenizer import byte_kinds, count_byte, split_plain, split_quoted
+from tallytree.sources.text.tokenizer import (
+    byte_kinds,
+    count_byte,
+    holds_any,
+    split_plain,
+    split_quoted,
+)
 
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", " ": "space", "|": "bar"}
 UNCLOSED = 'a quote opens here and never closes. Close it, or write it as "" in a quoted cell.'
@@ -83,14 +90,16 @@ class Dialect(NamedTuple):
         return b"".join(parts)
 
     def count_cuts(self, block: bytes) -> tuple[int, int]:
-        rows = sum(count_byte(block, byte) for byte in b"\r\n" if byte in block)
-        marks = {*self.separators, *self.sep.encode()[-1:]}
-        return rows + sum(count_byte(block, byte) for byte in marks if byte in block), rows
+        def count(marks: Iterable[int]) -> int:
+            return sum(count_byte(block, at) for at in marks if holds_any(block, bytes([at])))
+
+        rows = count(b"\r\n")
+        return rows + count({*self.separators, *self.sep.encode()[-1:]}), rows
 
     def whole_rows(self, data: bytes, *, at_line_end: bool = False) -> int:
         end = data.rfind(b"\n") + 1
         end = max(end, data.rfind(b"\r", end, len(data) - (not at_line_end)) + 1)
-        if not any(quote in data for quote in self.quotes):
+        if not holds_any(data, self.quotes):
             return end
         nowhere, lines = np.empty(1, np.uint32), memoryview(self.simplified(data))[:end]
         return split_quoted(lines, self.kinds, nowhere, nowhere, 0)[2]
@@ -101,7 +110,7 @@ class Dialect(NamedTuple):
         fields, rows = self.count_cuts(block)
         cuts, row_ends = np.empty(fields + 2, np.uint32), np.empty(rows + 1, np.uint32)
         cuts[0] = 2**32 - 1
-        if not any(byte in block for byte in self.quotes + self.comments):
+        if not holds_any(block, self.quotes + self.comments):
             fields, rows = split_plain(block, self.kinds, cuts, row_ends)
         else:
             fields, rows, _, unclosed, stray = split_quoted(block, self.kinds, cuts, row_ends, 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tallytree.blocks.spans import Spans
 from tallytree.errors import InputError
-from tallytree.sources.text.tokenizer import count_byte
+from tallytree.sources.text.tokenizer import count_byte, holds_any, is_ascii_text
 from tallytree.units import KIB
 
 # A byte that no UTF-8 holds. It stands for what a decoder could not read, until a used cell has it.
@@ -39,7 +39,7 @@ def refusal(name: str, number: int | None, message: str, unit: str = "line") -> 
 
 def count_lines(block: bytes) -> int:
     lines = count_byte(block, 10)
-    if b"\r" in block:
+    if holds_any(block, b"\r"):
         text = np.frombuffer(block, np.uint8)
         lines += int(np.count_nonzero((text[:-1] == 13) & (text[1:] != 10))) + (block[-1] == 13)
     return lines
@@ -47,12 +47,14 @@ def count_lines(block: bytes) -> int:
 
 def first_fault(block: bytes) -> Problem | None:
     """Where a block is not UTF-8 text."""
+    if is_ascii_text(block):
+        return None
     if (nul := block.find(b"\0")) >= 0:
         advice = "Unpack it if it is an archive, or else save it as CSV or Parquet."
         if block.startswith((codecs.BOM_LE, codecs.BOM_BE)) or re.match(rb"[^\0]?\0(?!\0)", block):
             advice = 'If the file was saved as UTF-16 ("Unicode text"), pass --encoding utf-16.'
         return Problem(nul, f"this is binary data (a NUL byte), not text. {advice}")
-    at = len(block) if block.isascii() else 0
+    at = 0
     while at < len(block):
         piece = block[at : at + 64 * KIB]
         try:

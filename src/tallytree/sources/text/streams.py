@@ -140,6 +140,8 @@ class Stream:
 
     def read(self, size: int) -> bytes:
         """Fewer than `size` bytes only at the end."""
+        if self.plain and size > 8 * len(self._ahead) > 0:
+            self.skip_to(self.offset)  # reading those again is quicker than joining
         data, self._ahead = self._ahead[:size], self._ahead[size:]
         try:
             if len(data) < size:

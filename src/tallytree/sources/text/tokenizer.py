@@ -9,7 +9,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t
-from cython.cimports.libc.string import memcmp, memcpy, memmove
+from cython.cimports.libc.string import memchr, memcmp, memcpy, memmove
 
 from tallytree.errors import require_compiled
 
@@ -51,6 +51,28 @@ def count_byte(text: cython.const[uint8_t][::1], byte: uint8_t) -> Any:
                 part += text[at] == byte
             total += part
     return total
+
+
+def holds_any(text: cython.const[uint8_t][::1], wanted: cython.const[uint8_t][::1]) -> Any:
+    """`in` would hold the GIL."""
+    found: cython.bint = False
+    at: int64_t
+    with cython.nogil:
+        for at in range(wanted.shape[0] if text.shape[0] else 0):
+            found = (
+                found or memchr(cython.address(text[0]), wanted[at], text.shape[0]) != cython.NULL
+            )
+    return found
+
+
+def is_ascii_text(text: cython.const[uint8_t][::1]) -> Any:
+    """Whether all bytes are from 1 to 127."""
+    bits: uint8_t = 0
+    at: int64_t
+    with cython.nogil:
+        for at in range(text.shape[0]):
+            bits |= text[at] | cython.cast(uint8_t, text[at] - 1)
+    return bits < 128
 
 
 def split_plain(
