@@ -6,8 +6,9 @@ from unittest import mock
 from hypothesis import strategies as st
 
 import tallytree
+from tallytree.engine import condensed
 from tallytree.ptree import counted_waves, partitions, planning
-from tallytree.ttree import growth, search, tiled_waves
+from tallytree.ttree import bitmap_waves, growth, search, tiled_waves
 
 KINDS = ("all", "closed", "maximal", "generators")
 
@@ -38,11 +39,14 @@ def forced(
     arena_bytes=None,
     counted=False,
     tiled=False,
+    bitmaps=False,
+    among_all=False,
     held=0,
 ):
     """`sieve` forces or forbids cutting by pairs; the sizes force partitioning again.
 
-    `counted` and `tiled` force or forbid such waves. Partitions past `held` bytes go to LMDB.
+    `counted`, `tiled` and `bitmaps` force or forbid such waves, and `among_all` choosing closed and
+    maximal sets among all. Partitions past `held` bytes go to LMDB.
     """
 
     def small_search(writer, space, longest):
@@ -55,6 +59,8 @@ def forced(
         mock.patch.object(counted_waves, "FORCED", counted),
         mock.patch.object(growth, "divide_for_holding", lambda cut, size, own: (own, held)),
         mock.patch.object(tiled_waves, "FORCED", tiled),
+        mock.patch.object(bitmap_waves, "FORCED", bitmaps),
+        mock.patch.object(condensed, "FORCED", among_all),
         mock.patch.object(growth, "Search", small_search),
         mock.patch.object(growth, "partition_bytes", lambda own: loaded_bytes or real_limit(own)),
         mock.patch.object(partitions, "MOST_ITEMS", partitions.MOST_ITEMS * merge),

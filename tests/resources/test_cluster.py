@@ -20,7 +20,7 @@ pytestmark = pytest.mark.process
 
 @pytest.fixture(scope="module")
 def client():
-    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 60}
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
     with (
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as workers,
         Client(workers) as client,

@@ -39,6 +39,8 @@ class Spans(NamedTuple):
         return self.ends - self.starts - np.uint32(self.skip)
 
     def take(self, which: NDArray[Any] | slice) -> Spans:
+        if not isinstance(which, slice) and which.dtype.kind == "i":  # several times quicker
+            return Spans(self.text, self.starts.take(which), self.ends.take(which), self.skip)
         return Spans(self.text, self.starts[which], self.ends[which], self.skip)
 
 

@@ -1,7 +1,6 @@
 """What a search is for, and the itemsets that it gives."""
 
 from enum import Enum, auto
-from functools import partial
 from typing import NamedTuple, NoReturn
 
 from tallytree.blocks.files import Array
@@ -9,7 +8,7 @@ from tallytree.blocks.results import Itemsets, Listing
 from tallytree.engine.ranking import RankedTrees
 from tallytree.errors import InputError
 from tallytree.options import ItemsetQuery
-from tallytree.ttree.blocks import TTreeBlocks
+from tallytree.ttree.blocks import TTreeBlocks, TTreeItemsets
 from tallytree.ttree.growth import ForestSearch
 from tallytree.ttree.query import Query
 
@@ -47,7 +46,7 @@ class Found(NamedTuple):
     @classmethod
     def of(cls, search: ForestSearch, ptrees: RankedTrees, question: ItemsetQuery) -> Found:
         query, found = search.query, search.found
-        blocks = only_counted if query.count_only else partial(found.itemsets, query)
+        blocks = only_counted if query.count_only else TTreeItemsets(found, query)
         sizes = {length: count for length, count in sorted(found.sizes.items()) if count}
         listing = Listing(Itemsets, blocks, sizes, ptrees.items.labels, ptrees.forest.weight)
         complete = question.kind == "all" and not question.with_ and question.min_len <= 2

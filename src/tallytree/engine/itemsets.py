@@ -22,4 +22,8 @@ def find_itemsets(source: Source, question: ItemsetQuery, use: Use, budget: Budg
         from tallytree.engine.generators import find_generators
 
         return find_generators(source, question, budget)
+    if question.kind != "all":
+        from tallytree.engine.condensed import find_condensed
+
+        return find_condensed(source, question, use, budget)
     return mine_itemsets(source, question, use, budget)

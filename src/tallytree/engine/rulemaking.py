@@ -84,7 +84,7 @@ def rules_of(
     budget.measure()
     with ExitStack() as held:
         supports = (
-            IndexedSupports(found.listing, budget)
+            IndexedSupports(found.listing, budget, complete=True)
             if found.complete
             else held.enter_context(side_supports(itemsets, rules, forest, source, budget))
         )

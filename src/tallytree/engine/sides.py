@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.segments import select_rows, weighted_rows
 from tallytree.resources.budget import Budget
 from tallytree.rules.supports import CountedSupports, IndexedSupports, Supports
+from tallytree.ttree.blocks import TTreeItemsets
 from tallytree.ttree.query import Query
 from tallytree.units import KIB
 
@@ -53,7 +53,7 @@ def side_supports(
                 if found.refs and not source.checkpoint:
                     files.callback(budget.scratch.discard, Path(found.refs.folder))
                 sides = replace(
-                    itemsets, blocks=partial(found.itemsets, query), sizes=dict(+found.sizes)
+                    itemsets, blocks=TTreeItemsets(found, query), sizes=dict(+found.sizes)
                 )
                 supports = IndexedSupports(sides, budget)
         if supports is None:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tallytree.blocks.keep import FEWER_ITEMSETS, too_many
+from tallytree.engine.condensed import find_condensed
 from tallytree.engine.found import Found, Use, query_for
-from tallytree.engine.method import mine_itemsets
 from tallytree.engine.ranking import RankedTrees, build_segments, rank_items
 from tallytree.engine.searching import mining_limits, search_forest
 from tallytree.engine.source import Source
@@ -32,7 +32,7 @@ class TopSearch:
         """Try the most common labels first, and more of them until they prove to be enough."""
         if question.kind == "maximal":  # which depends on the threshold, so that cannot rise
             return self._best(
-                mine_itemsets(self._source, question, Use.CHOOSING, self._budget), question
+                find_condensed(self._source, question, Use.CHOOSING, self._budget), question
             )
         least = question.least_count(self._source.read(self._budget).transactions)
         ptrees = self._ptrees or self._widened(question, least)

@@ -6,7 +6,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.libc.string import memchr, memcpy
+from cython.cimports.libc.string import memchr, memcpy, memmove
 
 from tallytree.errors import require_compiled
 
@@ -174,6 +174,30 @@ def rows_that_fit(
     return row, size
 
 
+def families_that_fit(
+    block_sides: Any, label_offsets: Any, fixed: int64_t, start: int64_t, room: int64_t
+) -> tuple[int, int]:
+    """Like `rows_that_fit`, for itemsets that `RowFormat.expand` takes."""
+    ends: cython.const[int64_t][::1] = label_offsets
+    offsets: cython.const[int64_t][::1] = block_sides[0].offsets
+    items: cython.const[uint32_t][::1] = block_sides[0].items
+    row: int64_t = start
+    size: int64_t = 0
+    at: int64_t
+    with cython.nogil:
+        while row < offsets.shape[0] - 1:
+            line: int64_t = fixed
+            marks: int64_t = 0
+            for at in range(offsets[row], offsets[row + 1]):
+                line += ends[(items[at] >> 1) + 1] - ends[items[at] >> 1]
+                marks += items[at] & 1
+            if size + (line << marks) > room and row > start:
+                break
+            size += line << marks
+            row += 1
+    return row, size
+
+
 @cython.final
 @cython.cclass
 class Side:
@@ -211,6 +235,22 @@ def _copy(
     return out + size
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _copy_long(
+    out: cython.pointer[uint8_t], source: cython.pointer[uint8_t], size: int64_t
+) -> cython.pointer[uint8_t]:
+    """From earlier in the same text, which has two strides to spare."""
+    at: int64_t
+    memmove(out, source, 16)
+    memmove(out + 16, source + 16, 16)
+    for at in range(32, size, 16):
+        memmove(out + at, source + at, 16)
+    return out + size
+
+
 @cython.final
 @cython.cclass
 class Phrases:
@@ -229,6 +269,13 @@ class Phrases:
     def put(self, out: cython.pointer[uint8_t], number: int64_t) -> cython.pointer[uint8_t]:
         start: int64_t = self.offsets[number]
         return _copy(out, cython.address(self.text[start]), self.offsets[number + 1] - start)
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def end_of(self, number: int64_t) -> cython.pointer[cython.const[uint8_t]]:
+        return cython.address(self.text[self.offsets[number + 1]])
 
 
 @cython.cfunc
@@ -269,24 +316,93 @@ class RowFormat:
         first: Side = Side(block_sides[0])
         second: Side = Side(block_sides[len(block_sides) - 1])
         side_count: int64_t = len(block_sides)
-        last_glue: int64_t = self.glue.offsets.shape[0] - 2
         padded: cython.const[uint8_t][::1] = numbers + bytes(2 * STRIDE)
         number: cython.pointer[cython.const[uint8_t]] = cython.address(padded[0])
         out: cython.pointer[uint8_t] = cython.address(target[0])
         row: int64_t
-        field: int64_t
         with cython.nogil:
             for row in range(counts.shape[0]):
                 out = self._put_side(self.glue.put(out, 0), first, row)
                 if side_count == 2:
                     out = self._put_side(self.glue.put(out, 1), second, row)
-                out = _put_count(self.glue.put(out, side_count), counts[row])
-                for field in range(side_count + 1, last_glue):
-                    width: int64_t = cython.cast(cython.p_uchar, memchr(number, COMMA, 32)) - number
-                    out = _copy(self.glue.put(out, field), number, width)
-                    number += width + 1
-                out = self.glue.put(out, last_glue)
+                out = self._put_figures(out, side_count, counts[row], cython.address(number))
         return text[: out - cython.address(target[0])]
+
+    def expand(self, families: Any, numbers: bytes, size: int) -> tuple[Any, int]:
+        """Like `format`, for itemsets with up to eight marked items. Also the number of lines.
+
+        A marked item doubles a family's lines, which are copied with its label put in. The last
+        goes first, so that it has the same place in all of them.
+        """
+        text = np.empty(size + 2 * STRIDE, np.uint8)
+        target: uint8_t[::1] = text
+        counts: cython.const[int64_t][::1] = families.counts
+        offsets: cython.const[int64_t][::1] = families.offsets
+        items: cython.const[uint32_t][::1] = families.items
+        padded: cython.const[uint8_t][::1] = numbers + bytes(2 * STRIDE)
+        number: cython.pointer[cython.const[uint8_t]] = cython.address(padded[0])
+        out: cython.pointer[uint8_t] = cython.address(target[0])
+        marked = cython.declare(uint32_t[9])
+        places = cython.declare(int64_t[9])
+        ends = cython.declare(int64_t[257])
+        row: int64_t
+        at: int64_t
+        mark: int64_t
+        total: int64_t = 0
+        with cython.nogil:
+            for row in range(counts.shape[0]):
+                start: cython.pointer[uint8_t] = out
+                out = self.glue.put(out, 0)
+                opening: int64_t = out - start
+                marks: int64_t = 0
+                for at in range(offsets[row], offsets[row + 1]):
+                    marked[marks], places[marks] = items[at] >> 1, out - start
+                    marks += items[at] & 1
+                    out += (self.labels.put(out, items[at] >> 1) - out) * (~items[at] & 1)
+                out = self._put_figures(
+                    out - self.separator, 1, counts[row], cython.address(number)
+                )
+                ends[0], ends[1] = 0, out - start
+                for mark in range(marks):
+                    label: int64_t = marked[marks - 1 - mark]
+                    # The last label of a line has no separator, so it goes before the new one.
+                    back: int64_t = self.separator * (places[marks - 1 - mark] > opening)
+                    kept: int64_t = places[marks - 1 - mark] - back
+                    head: cython.pointer[uint8_t] = out
+                    out = _copy_long(out, start, kept)
+                    if back:
+                        out = _copy(out, self.labels.end_of(label) - back, back)
+                    out = self.labels.put(out, label) - back
+                    size_of_head: int64_t = out - head
+                    for at in range(1 << mark):
+                        if at:
+                            out = _copy_long(out, head, size_of_head)
+                        out = _copy_long(
+                            out, start + ends[at] + kept, ends[at + 1] - ends[at] - kept
+                        )
+                        ends[(1 << mark) + at + 1] = out - start
+                total += 1 << marks
+        return text[: out - cython.address(target[0])], total
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _put_figures(
+        self,
+        out: cython.pointer[uint8_t],
+        side_count: int64_t,
+        count: int64_t,
+        numbers: cython.pointer[cython.pointer[cython.const[uint8_t]]],
+    ) -> cython.pointer[uint8_t]:
+        last_glue: int64_t = self.glue.offsets.shape[0] - 2
+        field: int64_t
+        out = _put_count(self.glue.put(out, side_count), count)
+        for field in range(side_count + 1, last_glue):
+            width: int64_t = cython.cast(cython.p_uchar, memchr(numbers[0], COMMA, 32)) - numbers[0]
+            out = _copy(self.glue.put(out, field), numbers[0], width)
+            numbers[0] += width + 1
+        return self.glue.put(out, last_glue)
 
     @cython.cfunc
     @cython.inline

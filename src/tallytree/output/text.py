@@ -13,8 +13,9 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.output.columns import column_names, measure_names, measure_values, side_names, sides
 from tallytree.output.formatting import SPARE_BYTES, Phrases, RowFormat, Speller
-from tallytree.output.spelt_blocks import pieces
+from tallytree.output.spelt_blocks import family_pieces, pieces
 from tallytree.resources.budget import Budget
+from tallytree.ttree.blocks import TTreeItemsets
 from tallytree.units import KIB, MIB
 
 NUMBER_BYTES = 25  # the longest float, as in -2.2250738585072014e-308, and its comma
@@ -93,6 +94,9 @@ def write_text(
         numbers = _numbers(block, layout, listing.transactions)
         return row_format.format(sides(block), block.counts, numbers, size), block.size
 
+    def expand_rows(block: Itemsets, size: int) -> tuple[NDArray[np.uint8], int]:
+        return row_format.expand(block, _numbers(block, layout, listing.transactions), size)
+
     # One row may be longer than a piece, but it has no label twice.
     longest = min(len(text), max(listing.sizes, default=0) * int(np.diff(offsets).max(initial=0)))
     least = max(PIECES_ALIVE * 64 * KIB, 3 * longest)
@@ -101,8 +105,14 @@ def write_text(
         budget.reserve(offsets.nbytes + text.nbytes, "writing the labels"),
         budget.share(least, PIECES_ALIVE * MIB, "writing the results") as share,
     ):
-        calls = pieces(listing, offsets, fixed, min(share.each // PIECES_ALIVE, MIB))
-        with closing(share.map(format_rows, calls)) as formatted:
+        room = min(share.each // PIECES_ALIVE, MIB)
+        if isinstance(listing.blocks, TTreeItemsets) and not listing.blocks.query.top:
+            # In no order, so the workers can walk the T-tree too, and leave this thread to write.
+            families = family_pieces(listing.blocks, offsets, fixed, room, longest)
+            formatted = share.map_shared(expand_rows, families)
+        else:
+            formatted = share.map(format_rows, pieces(listing, offsets, fixed, room))
+        with closing(formatted):
             for lines, rows in formatted:
                 file.write(lines.data)
                 advance(rows)

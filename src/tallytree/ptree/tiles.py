@@ -43,7 +43,7 @@ class Tiler:
             at = 0
             while at < cells.shape[0]:
                 length: int64_t = cells[at]
-                weight: uint64_t = cells[at + 1] if length > 1 else 0
+                weight: uint64_t = cells[at + 1] if length else 0
                 items: U32s = cython.address(cells[at]) + ROW_HEAD
                 while weight:
                     scale: int64_t = lowest_bit(weight)

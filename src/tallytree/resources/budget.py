@@ -2,9 +2,10 @@
 
 import importlib
 import sys
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
-from itertools import count
+from contextlib import closing, contextmanager
+from itertools import chain, count
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -50,6 +51,23 @@ class Share(NamedTuple):
         ordered: bool = True,
     ) -> Generator[Result]:
         return executor.map(task, calls, executor.slots(self.workers), ordered=ordered)
+
+    def map_shared[Result](
+        self, task: Callable[..., Result], calls: Iterator[tuple[Any, ...]]
+    ) -> Generator[Result]:
+        """Like `map` on threads and in no order, but the workers draw the calls themselves."""
+        lock, ended = threading.Lock(), threading.Event()
+
+        def draw_and_run() -> list[Result]:
+            with lock:
+                call = next(calls, None)
+            if call is None:
+                ended.set()
+            return [] if call is None else [task(*call)]
+
+        turns = iter(lambda: None if ended.is_set() else (), None)
+        with closing(THREADS.map(draw_and_run, turns, self.workers)) as done:
+            yield from chain.from_iterable(done)
 
 
 class Budget:

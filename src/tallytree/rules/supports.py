@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from itertools import chain
+from itertools import chain, count
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,7 +16,7 @@ from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import within
 from tallytree.resources.workers import THREADS
 from tallytree.rules.bitmaps import TRIE_NODE_BYTES, BitmapCounter, QueryTrie
-from tallytree.rules.index import ItemsetIndex, index_bytes
+from tallytree.rules.index import ItemsetIndex, MemberIndex, index_bytes, member_bytes
 from tallytree.rules.join import DividedIndex, Room
 from tallytree.units import KIB, MIB
 
@@ -34,6 +34,7 @@ class Request(NamedTuple):
     carried: list[Array]
 
 
+Index = ItemsetIndex | MemberIndex
 Reply = tuple[Counts, list[Array]]
 LookUp = Callable[[Iterable[Request]], Iterator[Reply]]
 
@@ -78,18 +79,23 @@ def look_up_longer(
 
 
 class IndexedSupports:
-    """From a listing of itemsets, in two fifths of the free budget. An absent itemset gives 0."""
+    """From a listing of itemsets, in two fifths of the free budget. An absent itemset gives 0.
 
-    def __init__(self, listing: Listing[Itemsets], budget: Budget) -> None:
-        self._listing, self._budget = listing, budget
+    With `complete`, none that is asked for is absent.
+    """
+
+    def __init__(
+        self, listing: Listing[Itemsets], budget: Budget, *, complete: bool = False
+    ) -> None:
+        self._listing, self._budget, self._complete = listing, budget, complete
         self._cells = sum(length * sets for length, sets in listing.sizes.items())
         self._size = index_bytes(listing.total, self._cells)
-        self._index: ItemsetIndex | DividedIndex | None = None
+        self._index: Index | DividedIndex | None = None
         self._batch = self._users = 0
         self._held = ExitStack()
 
     @contextmanager
-    def opened(self) -> Iterator[ItemsetIndex | DividedIndex]:
+    def opened(self) -> Iterator[Index | DividedIndex]:
         self._users += 1
         try:
             self._index = self._index or self._build(self._budget.sizes.support_index)
@@ -102,7 +108,7 @@ class IndexedSupports:
 
     def look_up(self, requests: Iterable[Request]) -> Iterator[Reply]:
         with self.opened() as index:
-            if isinstance(index, ItemsetIndex):
+            if not isinstance(index, DividedIndex):
                 calls = ((index, request) for request in requests)
                 workers = min(self._budget.workers, LOOK_UP_THREADS)
                 yield from THREADS.map(_find, calls, workers)
@@ -112,11 +118,16 @@ class IndexedSupports:
                     index.answer, requests, self._size // 8, self._batch, self._budget
                 )
 
-    def _build(self, room: int) -> ItemsetIndex | DividedIndex:
+    def _build(self, room: int) -> Index | DividedIndex:
         budget, scratch = self._budget, self._budget.scratch
         self._batch = budget.sizes.index_batch(room)
-        blocks = self._listing.blocks(self._batch)
-        if (size := self._size + 3 * min(self._batch, self._size)) <= room:
+        listing, batch = self._listing, min(self._batch, self._size)
+        if self._complete and (size := member_bytes(listing.total) + 3 * batch) <= room * 3 // 2:
+            self._held.enter_context(budget.reserve(size, PURPOSE))
+            indexes = (MemberIndex(listing.total, listing.transactions, seed) for seed in count())
+            return next(own for own in indexes if all(map(own.add, listing.blocks(self._batch))))
+        blocks = listing.blocks(self._batch)
+        if (size := self._size + 3 * batch) <= room:
             self._held.enter_context(budget.reserve(size, PURPOSE))
             index = ItemsetIndex(self._listing.total, self._cells)
             for block in blocks:
@@ -128,7 +139,7 @@ class IndexedSupports:
         return DividedIndex(blocks, self._size, divided, self._held)
 
 
-def _find(index: ItemsetIndex, request: Request) -> Reply:
+def _find(index: Index, request: Request) -> Reply:
     return index.find(request.wanted), request.carried
 
 

@@ -19,6 +19,7 @@ from tallytree.sources.formats.parsing import (
     parse_files,
     parse_stream,
 )
+from tallytree.sources.formats.small_files import SmallFiles
 from tallytree.sources.spooler import Spooler
 from tallytree.sources.text.compression import PIECE_BYTES, DecoderTooLarge
 from tallytree.sources.text.head import Head
@@ -33,6 +34,7 @@ JSON = re.compile(
 PYTHON_TEXT = re.compile(rb"[\[,]\s*'")
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 MOST_WAITING_TEXTS, BYTES_PER_TEXT = 256, 2 * KIB
+FEW_FILES = 64  # each of which is examined
 Constants = Mapping[str, str]
 
 
@@ -50,7 +52,7 @@ def read_files(paths: Mapping[Path, Constants], reading: Reading, spooler: Spool
     try:
         with progress.stage("read", total or None) as spooler.advance:
             for path in ordered:
-                files.open(path, paths[path])
+                files.open(path, sizes[path], paths[path])
             files.finish()
     except DecoderTooLarge as large:
         budget = spooler.budget
@@ -70,9 +72,12 @@ class Files:
         )
         self._at_once = min(count, spooler.budget.workers)
         self._texts: list[Text] = []
-        self._has_workbook = False
+        self._has_workbook, self._count = False, count
+        self._small = SmallFiles(spooler)
 
-    def open(self, path: Path, constants: Constants) -> None:
+    def open(self, path: Path, size: int, constants: Constants) -> None:
+        if self._small.take(path, size, constants):
+            return
         budget, start = self._spooler.budget, b""
         if path != STDIN and path.is_file():
             with Stream.open(path, None, budget.free) as stream:
@@ -89,7 +94,9 @@ class Files:
         else:
             with Stream.open(path, self._reading.encoding, budget.free) as stream:
                 if head := self._head(stream):
-                    self._parse(path, head, self._parser(head, suffix_of(path), constants))
+                    text = self._parse(path, head, self._parser(head, suffix_of(path), constants))
+                    if self._count > FEW_FILES and self._spooler.quota is None:
+                        self._small.note(text, constants)
 
         if len(self._texts) >= MOST_WAITING_TEXTS and not self._sampling:
             parse_files(self._texts, self._spooler)
@@ -104,6 +111,7 @@ class Files:
         )
 
     def finish(self) -> None:
+        self._small.finish()
         if self._given.sheet is not None and not self._has_workbook:
             raise InputError("--sheet is for .xlsx workbooks, and the source has none.")
         if self._sampling:
@@ -168,7 +176,7 @@ class Files:
             return open_json(head, reading, spooler, constants)
         return open_delimited(head, reading, spooler, constants, suffix=suffix)
 
-    def _parse(self, path: Path, head: Head, parser: Parser) -> None:
+    def _parse(self, path: Path, head: Head, parser: Parser) -> Text:
         spooler, stream = self._spooler, head.stream
         decoder = decoder_allowance(stream, spooler.budget, self._at_once)
         text = Text(
@@ -189,6 +197,7 @@ class Files:
             sample_stream(stream, text, spooler, spooler.quota)
         else:
             parse_stream(stream, text, spooler)
+        return text
 
 
 def _stands_alone(start: bytes) -> bool:

@@ -6,13 +6,17 @@ Invariant: a set's support is the sum, over the words of its items' common bits,
 bits shifted by that word's scale. A row of weight w has a bit at each scale that is set in w.
 """
 
+from typing import Any
+
 import cython
-from cython.cimports.libc.stdint import int64_t, uint64_t
+import numpy as np
+from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.tallytree.blocks.bits import popcount
-from cython.cimports.tallytree.blocks.pointers import U8s, U32s, U64s
+from cython.cimports.tallytree.blocks.pointers import I64s, U8s, U32s, U64s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
-from cython.cimports.tallytree.ttree.node import Node, Rows
+from cython.cimports.tallytree.ttree.intersections import grow_from_masks
+from cython.cimports.tallytree.ttree.node import BY_COST, FEW_WORDS, Node, Rows
 from cython.cimports.tallytree.ttree.search import Search, sort_by_count
 
 from tallytree.errors import require_compiled
@@ -146,6 +150,103 @@ def look_ahead(
 @cython.cfunc
 @cython.nogil
 def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmaps]) -> cython.int:
+    depth, used = search.depth, search.used
+    masks_fit: cython.bint = node.width <= 64 and 8192 * maps.words < search.capacity - used
+    closed: cython.bint = search.keeps_rarer_items and not search.maximal
+    many: cython.bint = maps.words > FEW_WORDS and node.leading_count > 3
+    if closed and masks_fit and many and search.strategy == BY_COST:
+        hand_over(search, node, maps)
+        search.used = used
+        return 0
+    if node.leading_count < 256:
+        sort_by_count(node)
+    own = cython.cast(U64s, search.take(20 * maps.words * search.maximal))
+    if not search.maximal or not look_ahead(
+        search, node, maps, cython.cast(U32s, own + 2 * maps.words), own
+    ):
+        grow_children(search, node, maps, 0, node.leading_count)
+    search.leave(depth)
+    search.used = used
+    return 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def transpose(block: U64s) -> cython.void:
+    """Of 64 by 64 bits: swap the off-diagonal halves, then quarters, and so on."""
+    mask: uint64_t = ~cython.cast(uint64_t, 0)
+    for level in range(6):
+        step: int64_t = 32 >> level
+        mask ^= mask << step
+        for half in range(32 // step):
+            for k in range(2 * half * step, (2 * half + 1) * step):
+                swapped: uint64_t = (block[k] >> step ^ block[k + step]) & mask
+                block[k] ^= swapped << step
+                block[k + step] ^= swapped
+
+
+@cython.cfunc
+@cython.nogil
+def hand_over(
+    search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmaps]
+) -> cython.int:
+    """Bitmaps stay as long as they are, where masks merge."""
+    block = cython.declare(uint64_t[64])
+    held = cython.cast(U64s, search.take(16 * 64 * (maps.words + 1)))
+    weights = cython.cast(I64s, held + 64 * (maps.words + 1))
+    count: int64_t = 0
+    for word in range(maps.words):
+        memset(block, 0, 512)
+        for k in range(node.width):
+            block[k] = maps.bits[node.slots[k] * maps.words + word]
+        transpose(block)
+        for k in range(64):
+            held[count], weights[count] = block[k], cython.cast(int64_t, 1) << maps.scales[word]
+            count += block[k] != 0
+    return grow_from_masks(search, node, held, weights, count)
+
+
+def grow_from_bitmaps(
+    search: Search,
+    prefix: Any,
+    bitmaps: cython.const[uint64_t][:, ::1],
+    scales: cython.const[uint8_t][::1],
+    first: int64_t,
+    pending: uint8_t[::1],
+) -> None:
+    """Grow the branch of each pending item from `first` on, as `grow_branches` does."""
+    label_ids: cython.const[uint32_t][::1] = prefix.label_ids
+    supports: cython.const[int64_t][::1] = prefix.supports
+    slots: uint32_t[::1] = np.arange(label_ids.shape[0], dtype=np.uint32)
+    root = cython.declare(Node)
+    root.width, root.leading_count = slots.shape[0], first + pending.shape[0]
+    root.label_ids = cython.cast(U32s, cython.address(label_ids[0]))
+    root.counts, root.slots = (
+        cython.cast(I64s, cython.address(supports[0])),
+        cython.address(slots[0]),
+    )
+    maps = cython.declare(Bitmaps)
+    maps.bits, maps.words = cython.cast(U64s, cython.address(bitmaps[0, 0])), scales.shape[0]
+    maps.scales = cython.cast(U8s, cython.address(scales[0]))
+    with cython.nogil:
+        for at in range(pending.shape[0]):
+            if pending[at]:
+                grow_children(
+                    search, cython.address(root), cython.address(maps), first + at, first + at + 1
+                )
+                pending[at] = 0
+
+
+@cython.cfunc
+@cython.nogil
+def grow_children(
+    search: Search,
+    node: cython.pointer[Node],
+    maps: cython.pointer[Bitmaps],
+    first: int64_t,
+    last: int64_t,
+) -> cython.int:
     child = cython.declare(Node)
     below = cython.declare(Bitmaps)
     words, width, depth, used = maps.words, node.width, search.depth, search.used
@@ -154,14 +255,7 @@ def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmap
     below.bits = own + words
     picks = cython.cast(U32s, below.bits + width * words)
     below.scales = cython.cast(U8s, picks + words)
-    if node.leading_count < 256:
-        sort_by_count(node)
-    if search.maximal and look_ahead(search, node, maps, picks, own):
-        search.leave(depth)
-        search.used = used
-        return 0
-
-    for j in range(node.leading_count):
+    for j in range(first, last):
         if node.counts[j] < search.min_count:
             continue
         # Words without a row of the child are left out from here down.

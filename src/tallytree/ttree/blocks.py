@@ -45,10 +45,19 @@ class TTreeBlocks:
         floor = least_in_class(enough[-1]) if len(enough) else 0
         return Standing(max(before.min_count, floor), spent, best)
 
-    def itemsets(self, query: Query, size: int) -> Iterator[Itemsets]:
-        """Expand the blocks. With `top`, only as far as each node could add to the best."""
-        min_count = self.standing(query).min_count
-        for ref in self.refs:
-            walker = Walker(ref.read(), query.min_len, query.max_len, min_count, query.top)
+
+@dataclass(frozen=True)
+class TTreeItemsets:
+    """Called with a size, it expands the blocks, as a listing's `blocks` must."""
+
+    found: TTreeBlocks
+    query: Query
+
+    def __call__(self, size: int, unexpanded: int | None = None) -> Iterator[Itemsets]:
+        """With `top`, only as far as each node could add to the best."""
+        query, min_count = self.query, self.found.standing(self.query).min_count
+        for ref in self.found.refs:
+            lengths = query.min_len, query.max_len
+            walker = Walker(ref.read(), *lengths, min_count, query.top, unexpanded)
             while (itemsets := walker.take(size)).size:
                 yield itemsets

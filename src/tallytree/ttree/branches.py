@@ -10,9 +10,11 @@ from cython.cimports.tallytree.blocks.pointers import I64s, U16s, U32s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD, STRIDE, Cursor
 from cython.cimports.tallytree.ptree.nodes import decode_rows
 from cython.cimports.tallytree.ttree.bitmaps import bitmap_words, grow_by_bitmaps
+from cython.cimports.tallytree.ttree.intersections import grow_by_intersections
 from cython.cimports.tallytree.ttree.masks import grow_by_masks
 from cython.cimports.tallytree.ttree.node import (
     BITMAPS,
+    FEW_WORDS,
     MASKS,
     OCCURRENCES,
     PAIRS,
@@ -46,7 +48,7 @@ def choose(search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows
     width: cython.double = node.width
     count: cython.double = max(rows.count, 1)
     length = rows.size / count - ROW_HEAD
-    masks_fit: cython.bint = not search.keeps_rarer_items and node.width <= 64 and 64 * count < free
+    masks_fit: cython.bint = not search.maximal and node.width <= 64 and 96 * count < free
     pairs_fit: cython.bint = not node.support >> 32 and 12 * width * width < free
     if search.strategy == MASKS and masks_fit or search.strategy == PAIRS and pairs_fit:
         return search.strategy
@@ -57,7 +59,8 @@ def choose(search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows
     by_occurrences = count * length * (3 * sides * length + 30) + 100 * width
     by_pairs = count * length * (sides * length + 12) + width * (sides * width + 60)
     by_rows = min(by_occurrences, by_pairs) if pairs_fit else by_occurrences
-    if masks_fit and width <= 12 + 5 * length and (count > 64 or width <= 8):
+    many: cython.bint = count > 64 * FEW_WORDS if sides == 2 else count > 64 or width <= 8
+    if masks_fit and width <= 12 + 5 * length and many:
         return MASKS
     # Bitmaps win more than their first level shows, because they copy no rows further down.
     if sides * node.leading_count * width * (count / 64 + 3) < 4 * by_rows:
@@ -77,7 +80,9 @@ def grow_rows(search: Search, node: cython.pointer[Node], rows: cython.pointer[R
     used = search.used
     search.spend(rows.size)
     strategy = choose(search, node, rows)
-    if strategy == MASKS:
+    if strategy == MASKS and search.keeps_rarer_items:
+        grow_by_intersections(search, node, rows)
+    elif strategy == MASKS:
         grow_by_masks(search, node, rows)
     elif strategy == BITMAPS:
         grow_by_bitmaps(search, node, rows)

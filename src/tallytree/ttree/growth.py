@@ -5,13 +5,13 @@ the same steps again.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from tallytree.blocks.files import Array
+from tallytree.blocks.files import Array, Ref
 from tallytree.blocks.pieces import runs_within
 from tallytree.ptree.bundle_keeping import TooLarge
 from tallytree.ptree.counted_waves import (
@@ -38,6 +38,7 @@ from tallytree.resources import progress
 from tallytree.resources.sizes import BYTES_PER_PAIR
 from tallytree.resources.system import arena, trim_heap
 from tallytree.resources.workers import release_workspace, workspace
+from tallytree.ttree.bitmap_waves import BitmapWave, cut_bitmaps, plan_bitmap_wave
 from tallytree.ttree.blocks import TTreeBlocks
 from tallytree.ttree.branches import FILLED_ARENA
 from tallytree.ttree.query import Query, Standing
@@ -49,6 +50,7 @@ from tallytree.ttree.writer import TTreeWriter
 FEW_INFREQUENT = 0.1  # of all occurrences
 HEAVY_READINGS = 4  # of the trees of a root that is partitioned again
 CUTTING_SHARE = 0.4  # of a wave's time, for the progress bar
+type AnyWave = Wave | CountedWave | TiledWave | BitmapWave
 
 
 class SearchObserver:
@@ -101,9 +103,16 @@ class ForestSearch:
     def _standing(self) -> Standing:
         return self.found.standing(self.query, self._before)
 
-    def plan_waves(self) -> Iterator[Wave | CountedWave | TiledWave]:
+    def plan_waves(self) -> Iterator[AnyWave]:
         forest, query, limits = self._forest, self.query, self._limits
         if not forest.leading_count:
+            return
+        self._pending = pending = self._observer.resume(forest, self.found)
+        if query.keeps_rarer_items and (shared := plan_bitmap_wave(forest, limits)):
+            self._work = pending / max(pending.sum(), 1)
+            yield shared
+        if not pending.any():
+            self._standing()
             return
         required = np.count_nonzero(self.prefix.path % 2 == 0)
         room = (query.max_len or forest.trees.width + len(self.prefix.path) + 3) - required
@@ -120,9 +129,8 @@ class ForestSearch:
             )
         if cut.pairs is not None:
             self._limits = limits = limits.beside_pairs(cut.pairs.size)
-        self._pending = pending = self._observer.resume(forest, self.found)
         self._work = (cut.sizes + ITEM_BYTES) * pending / max((cut.sizes + ITEM_BYTES) @ pending, 1)
-        if not (query.keeps_rarer_items or pairs_suffice) and pending.any():
+        if not (query.keeps_rarer_items or pairs_suffice):
             with progress.timed("cut"):
                 tiled = plan_tiled_wave(forest, cut, int(room), self._before.min_count, limits)
             if tiled:
@@ -153,7 +161,7 @@ class ForestSearch:
             self._memory = arena(size // 64 * 64, huge_pages=True)
 
     @contextmanager
-    def cut_partitions(self, wave: Wave | CountedWave | TiledWave) -> Iterator[CutWave]:
+    def cut_partitions(self, wave: AnyWave) -> Iterator[CutWave]:
         with open_partition_store(self._limits, self._memory) as store:
             with progress.timed("cut"):
                 match wave:
@@ -163,6 +171,8 @@ class ForestSearch:
                         cut = self._cut_pairs(wave, store)
                     case TiledWave():
                         cut = self._cut_tiles(wave, store)
+                    case BitmapWave():
+                        cut = self._cut_bitmaps(wave)
             trim_heap()  # or the gaps that each wave leaves in the heap would add up
             yield cut._replace(limits=cut.limits.beside(store.size()))
 
@@ -181,13 +191,25 @@ class ForestSearch:
     def _cut_tiles(self, wave: TiledWave, store: PartitionStore) -> CutWave:
         tiles = cut_tiles(self._forest.trees, store, self._limits)
         self._observer.advance(CUTTING_SHARE * self._work.sum())
+        return self._sharing(wave.edges, tiles, TiledItems(self.prefix), self._limits)
+
+    def _cut_bitmaps(self, wave: BitmapWave) -> CutWave:
+        least, limits = self._before.min_count, self._limits
+        edges, roots = cut_bitmaps(self._forest, self.prefix, self._pending, least, limits)
+        self._observer.advance(CUTTING_SHARE)
+        return self._sharing(edges, [], roots, limits.less(2 * wave.nbytes, 0))
+
+    def _sharing(
+        self, edges: Array, refs: list[Ref], roots: Roots, limits: MiningLimits
+    ) -> CutWave:
+        """Partitions that have no trees of their own."""
 
         def partition(at: int) -> tuple[Partition, Array, Roots]:
-            first, last = wave.edges[at : at + 2].tolist()
-            own = Partition(first, np.zeros(last - first, np.int64), tiles, None)
-            return own, self._pending[first:last].copy(), TiledItems(self.prefix)
+            first, last = edges[at : at + 2].tolist()
+            own = Partition(first, np.zeros(last - first, np.int64), refs, None)
+            return own, self._pending[first:last].copy(), roots
 
-        return CutWave(wave.edges, partition, self._limits)
+        return CutWave(edges, partition, limits)
 
     def _cut_pairs(self, wave: CountedWave, store: PartitionStore) -> CutWave:
         """A wave that proves too large is halved, and a single item is left to the usual cut."""
@@ -209,7 +231,7 @@ class ForestSearch:
         return CutWave(edges, partition, limits.less(cut.nbytes, 2 * BYTES_PER_PAIR * widest**2))
 
     def grow_ttrees(self, wave: CutWave) -> None:
-        with progress.timed("grow"):
+        with progress.timed("grow"), suppress(TooLarge):  # the rest stays pending
             for items, found in self._grown(*wave) if len(wave.edges) > 1 else ():
                 self._observer.finished(items, found)
                 self._observer.advance(

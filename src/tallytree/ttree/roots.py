@@ -1,5 +1,6 @@
 """The T-tree nodes that a partition's trees belong to: leading items, or their frequent pairs."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -49,7 +50,8 @@ class Roots(Protocol):
         """The trees of a partition's only root as a forest, and the path to it."""
 
 
-class LeadingItems(NamedTuple):
+@dataclass(frozen=True)
+class LeadingItems:
     prefix: Prefix
 
     def items(self, partition: Partition) -> range:

@@ -92,13 +92,13 @@ def _sampled_work(
     forest: Forest, room: int | None, min_count: int, affordable: float, limits: MiningLimits
 ) -> tuple[Array, float] | None:
     """Each leading item's bitmap operations, and the words of a bitmap, unless they cost more."""
-    trees, tiles = forest.trees, list[Array]()
+    trees = forest.trees
     chosen = spread(len(trees.refs), SAMPLE_BYTES / max(trees.nbytes, 1))
     sample = trees._replace(refs=[trees.refs[at] for at in chosen])
     supports = item_supports(sample, piece_bytes(sample))
     release_workspace()
     share = max(int(supports.sum()), 1) / int(forest.supports.sum())
-    _tile(sample, limits.workspace, tiles.append)
+    tiles = tiles_of(sample, limits.workspace)
     words = sum(tile.nbytes for tile in tiles) / (8 * trees.width) / share
     query = Query(max(round(min_count * share), 1), max_len=room, count_only=True)
     query = query._replace(limits_nodes=True, max_results=1 << 62)
@@ -129,6 +129,11 @@ def tile_and_store(trees: Trees, store: PartitionStore, size: int) -> list[tuple
     places: list[tuple[int, int, int]] = []
     _tile(trees, size, lambda tile: places.extend(store.put([[tile]])))
     return places
+
+
+def tiles_of(trees: Trees, size: int) -> list[Array]:
+    _tile(trees, size, (tiles := list[Array]()).append)
+    return tiles
 
 
 def _tile(trees: Trees, size: int, deliver: Callable[[Array], None]) -> None:

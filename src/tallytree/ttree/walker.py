@@ -12,6 +12,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.stdlib import qsort
+from cython.cimports.libc.string import memcpy
 from cython.cimports.tallytree.blocks.pointers import U32s, U64s
 
 from tallytree.blocks.results import Itemsets
@@ -32,7 +33,8 @@ def compare(a: cython.p_const_void, b: cython.p_const_void) -> cython.int:
 class Walker:
     """Gives each node's itemsets shortest first, then by their items, and at most `most` of them.
 
-    Nodes below `min_count` are passed over.
+    Nodes below `min_count` are passed over. With `unexpanded`, items come doubled as in the block,
+    and up to so many keep their mark: a row then stands for a set with any choice of those.
     """
 
     depths: cython.const[uint32_t][::1]
@@ -42,6 +44,8 @@ class Walker:
     max_len: int64_t
     min_count: int64_t
     most: int64_t
+    unexpanded: int64_t
+    shift: int64_t
     buffers: object
     path: U64s  # item << 32 | depth; the first `ordered` entries ascend
     required: U32s
@@ -55,12 +59,19 @@ class Walker:
     left: int64_t  # of `most`, for the node being expanded; 0 between nodes
 
     def __init__(
-        self, block: Any, min_len: int, max_len: int | None, min_count: int, most: int | None
+        self,
+        block: Any,
+        min_len: int,
+        max_len: int | None,
+        min_count: int,
+        most: int | None,
+        unexpanded: int | None = None,
     ) -> None:
         self.depths, self.items, self.supports = block
         longest = int(block[0].max(initial=0)) + 2
         self.min_len, self.max_len = min(min_len, longest), min(max_len or longest, longest)
         self.min_count, self.most = min_count, min(most or 1 << 62, 1 << 62)
+        self.unexpanded, self.shift = unexpanded or 0, unexpanded is None
         buffers: uint64_t[:, ::1] = np.empty((4, longest), np.uint64)
         self.buffers, self.path = buffers, cython.address(buffers[0, 0])
         self.required = cython.cast(U32s, cython.address(buffers[1, 0]))
@@ -89,6 +100,10 @@ class Walker:
             self.length = depth + 1
             if self.supports[node] < self.min_count:
                 continue
+            while self.ordered < self.length and (
+                not self.ordered or path[self.ordered - 1] < path[self.ordered]
+            ):
+                self.ordered += 1
             if self.length - self.ordered > 32:
                 qsort(path, self.length, 8, compare)
                 self.ordered = self.length
@@ -98,11 +113,19 @@ class Walker:
                     path[k], k = path[k - 1], k - 1
                 path[k] = entry
             self.ordered = self.length
-            required: int64_t = 0
-            marked: int64_t = 0
+            required: int64_t = self.length
             for k in range(self.length):
-                self.required[required] = self.extensions[marked] = path[k] >> 33
-                marked += path[k] >> 32 & 1
+                required -= path[k] >> 32 & 1
+            all_fit: cython.bint = required >= self.min_len and self.length <= self.max_len
+            staying: int64_t = self.unexpanded * all_fit
+            marked: int64_t = 0
+            required = 0
+            for k in range(self.length):
+                item: int64_t = path[k] >> 32
+                self.required[required] = item >> self.shift
+                self.extensions[marked] = (item & -2) >> self.shift
+                staying -= item & 1
+                marked += item & 1 & (staying < 0)
                 required = k + 1 - marked
             self.required[required] = self.extensions[marked] = 0xFFFFFFFF  # ends each merge
             self.required_count, self.left = required, self.most
@@ -158,7 +181,9 @@ class Walker:
                 required: U32s = self.required
                 chosen: U32s = self.chosen
                 extensions = self.extensions
-                for k in range(length):
+                if not self.chosen_count:
+                    memcpy(out, required, 4 * length)
+                for k in range(length if self.chosen_count else 0):
                     a, b = required[0], extensions[chosen[0]]
                     out[k] = min(a, b)
                     required += a < b

@@ -66,11 +66,22 @@ class Column(NamedTuple):
         numeric = isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
         return values if numeric and self.codes is None else None  # type: ignore[return-value]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has only texts or whole numbers, in arrays."""
+        numbers = self.numbers
+        return isinstance(self.values, Spans) or (
+            numbers is not None and numbers.dtype.kind in "iu"
+        )
+
     def id_spans(self) -> Spans:
         if (numbers := self.numbers) is not None and numbers.dtype.kind == "f":
             largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0)
             if largest >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1):
                 raise rounded_ids(largest)
+        if numbers is not None and numbers.dtype.kind in "iu" and len(numbers):
+            starts = np.append(True, numbers[1:] != numbers[:-1])  # only those need spelling
+            return Column(numbers[starts]).spans().take(np.cumsum(starts) - 1)
         return self.spans(None, id_of)
 
     def spans(self, keys: Keys | None = None, spell: Callable[[Any], str] = text_of) -> Spans:

@@ -19,7 +19,7 @@ from tallytree.sources.spooler import Spooler
 if TYPE_CHECKING:
     from tallytree.sources.formats.tables import Table
 
-LEAST_POLARS = "1.34"
+LEAST_POLARS = "2.2"
 
 
 def read_object(source: Any, reading: Reading, spooler: Spooler) -> None:

@@ -1,9 +1,10 @@
 """Read a source that comes in named columns: a frame, Arrow or Parquet."""
 
 import json
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, islice, pairwise, starmap
 
 import numpy as np
 
@@ -35,6 +36,7 @@ from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.head import SAMPLE_CELLS, SAMPLE_ROWS
 from tallytree.sources.text.problems import Problem, refusal
 from tallytree.sources.text.spelling import PLAIN
+from tallytree.units import MIB
 
 BYTES_PER_CELL = 8  # a batch has as many cells as a block of text with cells of this size
 SAMPLED_LIST_ITEMS = 100
@@ -128,13 +130,11 @@ def read_table(
         purpose = f"reading {table.name}"
         if held and held + 2 * LEAST_WORKING_BYTES > budget.free:  # order lines wait beside it
             raise budget.shortage(held + 4 * LEAST_WORKING_BYTES, purpose)
-        with (
-            budget.reserve(held, purpose),
-            budget.reserve((size := spooler.block_bytes()) * PARSING_FACTOR, purpose),
-        ):
-            spooler.expected_bytes = spooler.expected_bytes or (table.rows or 0) * 16 or None
+        spooler.expected_bytes = spooler.expected_bytes or (table.rows or 0) * 16 or None
+        spooling = _spool(table, found.shape, found.reading, spooler, purpose)
+        with budget.reserve(held, purpose), closing(spooling):
             taken = 0
-            for rows in _spool(table, found.shape, found.reading, spooler, size):
+            for rows in spooling:
                 taken += rows
                 # The lines of an order may be anywhere, so those are all read, and sampled by id.
                 if table.rows and found.shape.layout != "long" and spooler.has_sample:
@@ -167,8 +167,8 @@ def _detect(
 
 
 def _spool(
-    table: Table, shape: Shape, reading: Reading, spooler: Spooler, size: int
-) -> Iterator[int]:
+    table: Table, shape: Shape, reading: Reading, spooler: Spooler, purpose: str
+) -> Generator[int]:
     """Yields the number of rows in each batch."""
     if shape.layout == "baskets" and not shape.items:
         shape = shape._replace(items=tuple(at for at in range(shape.width) if at not in shape.ids))
@@ -176,7 +176,9 @@ def _spool(
     cleaner = Cleaner.of(reading.missing, reading.item_sep, PLAIN)
     if keys and shape.layout != "onehot":
         cleaner = python_cleaner(reading)
-    layout = layout_of(shape, reading, cleaner, spooler)
+    budget, size = spooler.budget, spooler.block_bytes()
+    with budget.reserve(each := size * PARSING_FACTOR, purpose):
+        layout = layout_of(shape, reading, cleaner, spooler)
     own = [at for at in shape.columns if at < shape.width]
     if not own or (isinstance(layout, OneHot) and len(own) < len(shape.columns)):
         raise Problem(0, "the names of folders cannot be all that is read, nor one-hot columns.")
@@ -184,19 +186,38 @@ def _spool(
         if keys:
             labels = PLAIN.labels(Column([table.columns[at] for at in own]).spans(keys))
             layout = layout._replace(names=labels)
-        for trues, row_ends in table.true_cells(own, size, layout.cleaner):
-            with spooler.collecting() as made:
-                made.add(layout.chunk(trues, row_ends))
-            yield len(row_ends)
+        with budget.reserve(each, purpose):
+            for trues, row_ends in table.true_cells(own, size, layout.cleaner):
+                with spooler.collecting() as made:
+                    made.add(layout.chunk(trues, row_ends))
+                yield len(row_ends)
         return
-    for rows, columns in table.batches(own, size // BYTES_PER_CELL):
+
+    def spool_batch(rows: int, columns: list[Column]) -> tuple[int, ParsedChunks]:
         for place, at in enumerate(shape.columns):
             if at in shape.constants:
                 text = Spans.of(Labels.of([shape.constants[at]]))
                 columns.insert(place, Column(text, np.zeros(rows, np.int32)))
-        with spooler.collecting() as made:
+        with ParsedChunks(spooler.folder) as made:
             _add(columns, layout, keys, made)
-        yield rows
+        return rows, made
+
+    # Python objects gain nothing from threads, and their keys take memory as they come.
+    batches = table.batches(own, size // BYTES_PER_CELL)
+    first = list(islice(batches, 1))
+    plain = all(column.is_plain for _, columns in first for column in columns)
+    batches = chain(first, batches)
+    with ExitStack() as held:
+        done: Iterator[tuple[int, ParsedChunks]] = starmap(spool_batch, batches)
+        if plain and each + 4 * size + MIB < budget.free:
+            held.enter_context(budget.reserve(4 * size, purpose))  # for the next batch
+            share = held.enter_context(budget.share(each, each, purpose, recycling=True))
+            done = held.enter_context(closing(share.map(spool_batch, batches)))
+        else:
+            held.enter_context(budget.reserve(each, purpose))
+        for rows, made in done:
+            spooler.take(made)
+            yield rows
 
 
 def _add(columns: list[Column], layout: Layout, keys: Keys | None, made: ParsedChunks) -> None:

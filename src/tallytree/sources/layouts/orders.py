@@ -20,7 +20,7 @@ from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.layouts.cleaning import Cleaner, items_of
 from tallytree.sources.layouts.ids import plain_ids
-from tallytree.sources.layouts.regroup import group_by
+from tallytree.sources.layouts.regroup import group_by, run_starts
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
@@ -75,7 +75,10 @@ class OrderLines(NamedTuple):
         offsets: NDArray[np.int64] | None = None,
     ) -> None:
         """Row r has the cells from offsets[r] up to offsets[r + 1], or else just cell r."""
-        key_parts = [plain_ids(self.cleaner.spelling.labels(column)) for column in ids]
+        # The lines of an order mostly follow each other, and its id is then cleaned only once.
+        starts = np.logical_or.reduce(list(map(run_starts, ids)))
+        firsts, run = np.flatnonzero(starts), np.cumsum(starts, dtype=np.int32) - 1
+        key_parts = [plain_ids(self.cleaner.spelling.labels(own.take(firsts))) for own in ids]
         empty = [np.diff(part.offsets) == 0 for part in key_parts]
         keys = _joined(key_parts)
         items, parts, _ = self.cleaner.split(cells)
@@ -84,15 +87,16 @@ class OrderLines(NamedTuple):
             offsets = parts if offsets is None else parts[offsets]
         wanted = filled = codes >= 0
         if offsets is not None:
-            rows = np.repeat(np.arange(keys.size, dtype=np.int32), np.diff(offsets))
-            filled = np.bincount(rows[wanted], minlength=keys.size) > 0
-        keep = np.ones(keys.size, np.bool_)
+            rows = np.repeat(np.arange(len(run), dtype=np.int32), np.diff(offsets))
+            filled = np.bincount(rows[wanted], minlength=len(run)) > 0
+        keep = np.ones(len(run), np.bool_)
 
         def leave_out(reason: str, passes: NDArray[np.bool_]) -> None:
             made.left_out[reason] += int(np.count_nonzero(keep & ~passes))
             np.logical_and(keep, passes, out=keep)
 
-        leave_out("with no id", ~np.logical_and.reduce(empty))
+        if (nameless := np.logical_and.reduce(empty)).any():
+            leave_out("with no id", ~nameless[run])
         leave_out("with no item", filled)
         if quantities is not None:
             sold = np.take(*self.cleaner.truths(quantities, blank=self.guessed))
@@ -100,28 +104,28 @@ class OrderLines(NamedTuple):
                 raise self.cleaner.misfit(quantities, wrong, NO_QUANTITY)
             hint = ", which --no-quantity would count" * self.guessed
             leave_out(f"with no quantity above 0{hint}", sold > 0)
-        if self.blank_ids != "keep":
-            blank = np.logical_or.reduce(
-                [*empty, *(NULL_IDS.find(part) >= 0 for part in key_parts)]
-            )
-            if not self.blank_ids and (wrong := keep & blank).any():
-                raise self._blank_id(ids, key_parts, int(wrong.argmax()))
-            leave_out("with a blank in the id", ~blank)
+        blank = np.logical_or.reduce([*empty, *(NULL_IDS.find(part) >= 0 for part in key_parts)])
+        if self.blank_ids != "keep" and blank.any():
+            if not self.blank_ids and (wrong := keep & blank[run]).any():
+                raise self._blank_id(ids, key_parts, row := int(wrong.argmax()), int(run[row]))
+            leave_out("with a blank in the id", ~blank[run])
         if not self.keeps_nulls and parts is None and offsets is None:
             self._refuse_nulls(cells, items.labels, codes, keep)
         if self.keeps_ids and keep.any():
-            numbers = (digits_of(Spans.of(part))[keep] for part in key_parts)
+            numbers = (digits_of(Spans.of(part))[run[keep]] for part in key_parts)
             made.widen([(int(own.min()), int(own.max())) for own in numbers])
         if self.fraction < 1:
-            keep &= hash_spans(keys, SAMPLE_SEED, SAMPLE_CHOICES) < self.fraction * SAMPLE_CHOICES
+            keep &= (
+                hash_spans(keys, SAMPLE_SEED, SAMPLE_CHOICES)[run] < self.fraction * SAMPLE_CHOICES
+            )
         if offsets is not None:
             wanted &= keep[rows]
-            keys, codes = keys.take(rows[wanted]), codes[wanted]
+            run, codes = run[rows[wanted]], codes[wanted]
         elif not keep.all():
-            keys, codes = keys.take(keep), codes[keep]
-        labels = Spans.of(items.labels)
-        values = Spans(labels.text, labels.starts.take(codes), labels.ends.take(codes))
-        made.pairs.append(pack_pairs(keys, values, self.buckets))
+            run, codes = run[keep], codes[keep]
+        made.pairs.append(
+            pack_pairs(keys.take(run), Spans.of(items.labels).take(codes), self.buckets)
+        )
 
     def _refuse_nulls(
         self, cells: Spans, labels: Labels, codes: Codes, keep: NDArray[np.bool_]
@@ -137,8 +141,10 @@ class OrderLines(NamedTuple):
         if wrong.any():
             raise self.cleaner.misfit(cells, wrong, NO_ITEM)
 
-    def _blank_id(self, ids: Sequence[Spans], parts: Sequence[Labels], row: int) -> Problem:
-        texts = [part.section(row, row + 1).texts()[0] for part in parts]
+    def _blank_id(
+        self, ids: Sequence[Spans], parts: Sequence[Labels], row: int, run: int
+    ) -> Problem:
+        texts = [part.section(run, run + 1).texts()[0] for part in parts]
         at = next(at for at, text in enumerate(texts) if not text or text in BLANK_IDS)
         if texts[at] in DITTOS:
             return Problem.in_cell(

@@ -5,7 +5,8 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memcmp, memcpy
 
 from tallytree.errors import require_compiled
 
@@ -104,3 +105,30 @@ def scatter_cells(
                 if places[at] >= 0:
                     grid[0, row, places[at]], grid[1, row, places[at]] = starts[at], ends[at]
     return np.asarray(grid)
+
+
+def run_starts(spans: Any) -> Any:
+    """Whether each span differs from the one before."""
+    text: cython.const[uint8_t][::1] = spans.text
+    starts: cython.const[uint32_t][:] = spans.starts
+    ends: cython.const[uint32_t][:] = spans.ends
+    skip: uint32_t = spans.skip
+    differs: uint8_t[::1] = np.ones(starts.shape[0], np.uint8)
+    words = cython.declare(uint64_t[2])
+    at: int64_t
+    with cython.nogil:
+        for at in range(1, starts.shape[0]):
+            own: uint32_t = starts[at] + skip
+            other: uint32_t = starts[at - 1] + skip
+            length: uint32_t = ends[at] - own
+            if length != ends[at - 1] - other or not length:
+                continue
+            if length <= 8 and max(own, other) + 8 <= text.shape[0]:
+                memcpy(words, cython.address(text[own]), 8)
+                memcpy(words + 1, cython.address(text[other]), 8)
+                differs[at] = (words[0] ^ words[1]) << 64 - 8 * length != 0
+            else:
+                differs[at] = (
+                    memcmp(cython.address(text[own]), cython.address(text[other]), length) != 0
+                )
+    return np.asarray(differs).view(np.bool_)
