@@ -76,6 +76,32 @@ def tallytree_frame(offsets, items, count, kind):
     return partial(call, lists(offsets, items)), len
 
 
+def order_lines(offsets, items):
+    import pandas as pd
+
+    orders = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    return pd.DataFrame({"order": orders, "item": items.astype(np.int64)})
+
+
+def fastapriori(offsets, items, count, kind):
+    from fastapriori import find_associations
+
+    frame, least = order_lines(offsets, items), as_support(count, offsets)
+    return lambda: find_associations(frame, "order", "item", min_support=least), len
+
+
+def tallytree_pairs(offsets, items, count, kind):
+    import tallytree
+
+    def call(frame):
+        question = {"min_count": count, "min_confidence": 0, "max_len": 2}
+        with tallytree.mine_rules(frame, id="order", item="item", **question) as rules:
+            return rules.to_pandas()
+
+    call(order_lines(np.arange(0, 2 * count + 1, 2), np.tile([1, 2], count)))
+    return partial(call, order_lines(offsets, items)), len
+
+
 def tallytree_write(offsets, items, count, target):
     """Here KIND is the file to write, and the result is its size."""
     import tallytree
@@ -129,6 +155,10 @@ def children_peak_bytes():
 CALLS = {
     "eclat": partial(pyfim, "eclat"),
     "fpgrowth": partial(pyfim, "fpgrowth"),
+    "ista": partial(pyfim, "ista"),
+    "carpenter": partial(pyfim, "carpenter"),
+    "fastapriori": fastapriori,
+    "tallytree pairs": tallytree_pairs,
     "arules": partial(pyfim, "arules"),
     "mlxtend": mlxtend,
     "rusket eclat": partial(rusket, "eclat"),

@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -29,7 +30,8 @@ def environment(package: str) -> Path:
     folder = work_file("venvs") / package
     python = folder / "bin" / "python"
     if not any(folder.glob(f"lib/*/site-packages/{package}-*.dist-info")):
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        maker = os.environ.get("TALLYTREE_PEER_PYTHON", sys.executable)  # if one has no build yet
+        subprocess.run([maker, "-m", "venv", folder], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", package, "pandas"], check=True)
     return python
 

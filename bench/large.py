@@ -52,19 +52,6 @@ def at_most(figure: float, target: float, unit: str = "×") -> list[str]:
     ]
 
 
-def growth(scale: float) -> Iterator[list[str]]:
-    rows = [scaled(millions * 10**6, scale) for millions in (1, 3, 10, 30, 100)]
-    seconds = []
-    for count in rows:
-        (done,) = in_turn([partial(mine, generated(name_of(count)), "64M")], 3)
-        seconds.append(done.seconds)
-        peak = format_bytes(done.peak_rss_bytes)
-        yield [f"{count:,} rows at 64M", f"{done.seconds:.1f} s, peak {peak}", ""]
-    for name, first in (("all", 0), ("the largest three", 2)):
-        exponent = np.polyfit(np.log(rows[first:]), np.log(seconds[first:]), 1)[0]
-        yield [f"exponent of time against rows, {name}", *at_most(exponent, 1.03, "")]
-
-
 def disk_traffic(path: Path) -> np.ndarray:
     """Of the whole device that holds the path: its reads, and the bytes read and written."""
     device = path.stat().st_dev
@@ -116,7 +103,7 @@ def billion(scale: float) -> Iterator[list[str]]:
         yield ["check", recount(again.stdout, work_file("found.txt"), SUPPORT), ""]
 
 
-STUDIES = {study.__name__: study for study in (growth, short, billion)}
+STUDIES = {study.__name__: study for study in (short, billion)}
 
 
 @click.command(help=__doc__)

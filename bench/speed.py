@@ -1,7 +1,7 @@
 """tallytree against the fastest in-memory miners, as Markdown: python -m bench.speed
 
 Ours is the whole command at --memory 256M, from the file to a .txt file, or with --count above five
-million itemsets. The peer is the faster of pyfim's eclat and fpgrowth: the call alone, counting
+million itemsets. The peer is the fastest of pyfim's miners: the call alone, counting
 only, with its input already in memory. The sides run in turn and must find equally many results.
 """
 
@@ -17,7 +17,8 @@ from statistics import geometric_mean
 import click
 import numpy as np
 
-from bench.contest import FastestPeer, in_turn, install_peers, timed_call
+from bench.contest import FastestPeer, environment, in_turn, install_peers, timed_call
+from bench.layouts import written
 from bench.measure import (
     PUBLIC_DATA,
     SEED,
@@ -30,10 +31,12 @@ from bench.measure import (
     measure_tallytree,
     print_table,
     scaled,
+    succeeded,
     work_file,
 )
-from bench.rowfiles import as_arrays, known_counts, parse_itemset
+from bench.rowfiles import as_arrays, parse_itemset
 from bench.stress import makers
+from bench.stress.containers import contained, small_files
 from tallytree.options import support
 from tallytree.units import MIB, format_bytes
 
@@ -48,6 +51,18 @@ FAMILIES = {
 }
 SHOP_SUPPORTS = ("0.01%", "0.002%")
 PUBLIC = {"chess": 600, "connect": 13512, "retail": 2, "T10I4D100K": 2, "BMS-WebView-1": 30}
+# At counts where the peer takes half a second or more.
+CONDENSED = {
+    "closed": {"chess": 1100, "connect": 20000, "retail": 3, "T10I4D100K": 3, "BMS-WebView-1": 6},
+    "maximal": {"chess": 900, "connect": 10000, "retail": 4, "T10I4D100K": 4, "BMS-WebView-1": 6},
+}
+WRITTEN = {"chess": 1000, "connect": 40534, "mushroom": 120}
+CONTAINERS = (
+    ("long.jsonl", "long.csv", 0.2),
+    ("long.parquet", "long.csv", 1),
+    ("lists.parquet", "commas.csv", 1),
+)
+BUDGETS = "64M", "4G"
 HEADER = (
     *("work", "results", "ours, s", "our peak"),
     *("against", "its time, s", "its peak", "speed-up", "target"),
@@ -103,7 +118,14 @@ class Suite:
         """The fastest peer's name and median, then ours under each variant's options."""
         # On these rows rusket is as fast as pyfim (bench.peers), so it runs too.
         rusket = ["rusket fpgrowth"] * (kind == "all" and rows.name.startswith(D3M))
-        peer = FastestPeer(["eclat", "fpgrowth", *rusket], rows, count, kind)
+        # These suit few rows, and come first there: a later one is stopped once it is slower.
+        few = ["ista", "carpenter"] * (kind != "all")
+        names = (
+            [*few, "fpgrowth", "eclat"]
+            if rows.name.startswith("genes")
+            else ["fpgrowth", "eclat", *few]
+        )
+        peer = FastestPeer([*names, *rusket], rows, count, kind)
 
         def side(options: tuple) -> Measurement:
             counting = peer.best()[1].stats["results"] > MOST_WRITTEN
@@ -133,14 +155,19 @@ class Suite:
         written = self.output.stat().st_size if self.output.exists() else 0
         self.staged.append((work, ours, floor_seconds(rows, written)))
 
+    def net_row(self, work: str, ours: Measurement, peer: tuple, target: float) -> Row:
+        """Less our start-up, where the other side takes under a second."""
+        if peer[1].seconds >= 1:
+            return self.row(work, ours, peer, target)
+        net = replace(ours, seconds=max(ours.seconds - self.start_up, 0.001))
+        return self.row(f"{work}, less start-up", net, peer, target)
+
     def public_races(self, kind: str, counts: dict, least: float, mean: float) -> Iterator[Row]:
-        present = {name: n for name, n in counts.items() if (self.data / name).exists()}
-        for name, count in present.items():
-            peer, ours = self.race(self.data / name, count, kind)
-            net = replace(ours, seconds=max(ours.seconds - self.start_up, 0.001))
-            yield self.row(
-                f"{name.split('.')[0]} at {count}, {kind}, less start-up", net, peer, least
-            )
+        paths = {self.data / f"{name}.dat.gz": count for name, count in counts.items()}
+        present = {path: count for path, count in paths.items() if path.exists()}
+        for path, count in present.items():
+            peer, ours = self.race(path, count, kind)
+            yield self.net_row(f"{name_of(path)} at {count}, {kind}", ours, peer, least)
         yield from self.mean_row(f"public files, {kind}", len(present), mean)
 
     def headline(self) -> Iterator[Row]:
@@ -179,23 +206,81 @@ class Suite:
             self.note_stages(work := f"{name} at {threshold}, {kind}", rows, ours)
             yield self.row(work, ours, peer, target)
 
-    def d2m(self) -> Iterator[Row]:
-        yield from self.synthetic_races("T10.I5.N500.D2M", ("0.01%", "0.1%"), "all", 3)
-
     def families(self) -> Iterator[Row]:
         for name, thresholds in FAMILIES.items():
             yield from self.synthetic_races(name, thresholds, "all", 2)
         yield from self.mean_row("families", 2 * len(FAMILIES), 6)
 
     def public(self) -> Iterator[Row]:
-        yield from self.public_races("all", {f"{n}.dat.gz": c for n, c in PUBLIC.items()}, 1, 2)
+        yield from self.public_races("all", PUBLIC, 1, 2)
+
+    def shapes(self) -> Iterator[Row]:
+        shop, table = self.made(makers.shop, 3 * 10**6), self.made(makers.dense_table, 10**6)
+        for rows, threshold, target in *((shop, s, 10) for s in SHOP_SUPPORTS), (table, "20%", 5):
+            peer, ours = self.race(rows, least_count(rows, threshold), "all")
+            self.note_stages(work := f"{name_of(rows)} at {threshold}", rows, ours)
+            yield self.row(work, ours, peer, target)
 
     def condensed(self) -> Iterator[Row]:
-        known = sorted(known_counts(self.data), key=lambda row: -int(row["min_count"]))
-        lowest = {row["file"]: int(row["min_count"]) for row in known if ".dat" in row["file"]}
-        for kind in ("closed", "maximal"):
-            yield from self.synthetic_races(D3M, ("0.01%", "0.1%"), kind, 4)
-            yield from self.public_races(kind, lowest, 0.7, 1.5)
+        d3m, table = self.file(D3M), self.made(makers.dense_table, 250_000)
+        for kind, counts in CONDENSED.items():
+            yield from self.public_races(kind, counts, 1, 2)
+            mine = partial(self.ours, "mine", "--kind", kind)
+            question = d3m, "--min-support", "0.01%"
+            sides = partial(mine, *question), partial(self.ours, "mine", *question)
+            ours, everything = in_turn(sides, self.repeats, same_results=False)
+            yield self.row(f"{D3M} at 0.01%, {kind}", ours, ("ours, all sets", everything), 0.77)
+            sides = [partial(mine, table, "--min-support", "20%", "--memory", m) for m in BUDGETS]
+            tight, ample = in_turn(sides, self.repeats)
+            yield self.row(f"{name_of(table)}, {kind}, 64M", tight, ("ours at 4G", ample), 0.67)
+            for maker, size, count in (makers.genes, 4000, 4), (makers.levels, 5000, 5):
+                peer, ours = self.race(rows := self.made(maker, size), count, kind)
+                yield self.net_row(f"{name_of(rows)} at {count}, {kind}", ours, peer, 1)
+                larger = partial(mine, self.made(maker, 10 * size), "--min-count", count)
+                (more,) = in_turn([larger], self.repeats)
+                yield self.row("ten times that size", more, ("ours, that size", ours), 0.1)
+
+    def text(self) -> Iterator[Row]:
+        def dd(size: int, *flags: str) -> Measurement:
+            self.output.unlink(missing_ok=True)
+            sized = "bs=1M", f"count={size}", "iflag=count_bytes"
+            return measure(["dd", "if=/dev/zero", f"of={self.output}", *sized, *flags])
+
+        for name, count in WRITTEN.items():
+            if (rows := self.data / f"{name}.dat.gz").exists():
+                succeeded((mine := partial(self.ours, "mine", rows, "--min-count", count))())
+                plain = partial(dd, self.output.stat().st_size)
+                sides = mine, plain, partial(plain, "conv=fsync")
+                ours, *others = in_turn(sides, self.repeats, same_results=False)
+                for peer in zip(("dd", "dd, synced as ours is"), others, strict=True):
+                    yield self.net_row(f"{name} at {count}, as text", ours, peer, 0.77)
+
+    def pairs(self) -> Iterator[Row]:
+        rows = self.made(makers.shop, 3 * 10**6)
+        call = partial(timed_call, rows=rows, count=least_count(rows, "0.01%"))
+        theirs = partial(call, "fastapriori", python=environment("fastapriori"))
+        peer, ours = in_turn([theirs, partial(call, "tallytree pairs")], self.repeats)
+        work = f"rules of two items, frame to frame, {name_of(rows)}"
+        yield self.row(work, ours, ("fastapriori", peer), 3)
+
+    def redundancy(self) -> Iterator[Row]:
+        question = self.file("T10.I5.N500.D1M"), "--min-support", "0.01%", "--min-confidence", 0.9
+        rules = partial(self.ours, "rules", *question, "--memory", "50M")
+        sides = partial(rules, "--non-redundant"), rules
+        ours, every = in_turn(sides, self.repeats, same_results=False)
+        work = f"--non-redundant on {every.stats['results']:,} rules, 50M"
+        yield self.row(work, ours, ("ours without", every), 0.5)
+
+    def containers(self) -> Iterator[Row]:
+        def mine(source: Path) -> Callable:
+            return partial(self.ours, "mine", source, "--min-support", "1%")
+
+        rows, one = scaled(3 * 10**6, self.scale), self.made(makers.shop, 200_000)
+        ours, plain = in_turn([mine(contained(one, small_files)), mine(one)], self.repeats)
+        yield self.row("200,000 rows in 8,000 files", ours, ("ours, one file", plain), 0.25)
+        for name, like, target in CONTAINERS:
+            ours, plain = in_turn([mine(written(own, rows)) for own in (name, like)], self.repeats)
+            yield self.row(f"{name}, {rows:,} orders", ours, (f"ours, {like}", plain), target)
 
     def top(self) -> Iterator[Row]:
         for rows in filter(Path.exists, [self.file(D3M), self.data / "retail.dat.gz"]):
@@ -291,7 +376,8 @@ def judged(ratio: float, target: float) -> Row:
 
 
 GROUPS = (
-    *("headline", "budgets", "d2m", "families", "public", "condensed", "top"),
+    *("headline", "budgets", "families", "shapes", "public", "condensed", "text", "top"),
+    *("pairs", "redundancy", "containers"),
     *("rules", "frames", "start", "generate", "writers"),
 )
 

@@ -134,3 +134,16 @@ def walk_in(rows: int) -> Iterator[bytes]:
     """A shop's rows, after one that holds every product."""
     yield spell_rows(np.arange(50_000)[None])
     yield from shop(rows)
+
+
+def genes(columns: int) -> Iterator[bytes]:
+    """Sixteen rows, each with about half of so many items."""
+    for row in range(16):
+        held = np.random.default_rng([SEED, row]).random(columns) < 0.5
+        yield spell_rows(np.flatnonzero(held)[None])
+
+
+def levels(rows: int) -> Iterator[bytes]:
+    """Each row has the items from 0 up to some number below 2,000."""
+    for length in np.random.default_rng(SEED).integers(1, 2001, rows):
+        yield spell_rows(np.arange(length)[None])

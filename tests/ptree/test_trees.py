@@ -17,7 +17,10 @@ from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.nodes import PADDING, count_nodes
 from tallytree.ptree.partition_store import FilePartitions, LmdbPartitions
 from tallytree.ptree.partitions import Wave, cut_partitions
+from tallytree.ptree.segments import segment as segment_of
 from tallytree.ptree.sorting import write_tree
+from tallytree.ptree.uniting import united
+from tallytree.ttree.blocks import TTreeItemsets
 from tallytree.ttree.growth import ForestSearch, Task, grow_partition
 from tallytree.ttree.query import Query, Standing
 from tallytree.ttree.roots import LeadingItems, Prefix
@@ -45,7 +48,7 @@ def forest_of(rows, folder, weight=1, copies=1):
 def listed(found, query):
     return {
         frozenset(block.items[start:end].tolist()): int(count)
-        for block in found.itemsets(query, 4096)
+        for block in TTreeItemsets(found, query)(4096)
         for start, end, count in zip(block.offsets, block.offsets[1:], block.counts, strict=False)
     }
 
@@ -66,7 +69,7 @@ def test_a_small_p_tree_has_the_nodes_of_the_definition():
         (0, (4,), 1),
     ]
     # A cell for each of the 7 different rows, and one for each of the 11 items on the edges.
-    assert (count_nodes(tree_of(ROWS), WIDTH), len(tree_of(ROWS)) - PADDING) == (7, 7 + 11)
+    assert (count_nodes(tree_of(ROWS), WIDTH)[0], len(tree_of(ROWS)) - PADDING) == (7, 7 + 11)
 
 
 @given(st.lists(st.sets(st.integers(0, WIDTH - 1), min_size=1).map(sorted), min_size=1))
@@ -133,3 +136,16 @@ def test_supports_above_32_bits(budget, tmp_path, strategy):
     assert found == {
         items: count * weight * copies for items, count in brute_force(ROWS, 2).items()
     }
+
+
+@given(*[st.lists(st.lists(st.integers(0, 70), unique=True), max_size=20)] * 2, st.booleans())
+def test_united_trees_are_the_tree_of_all_rows(rows, others, wide):
+    width = 70_000 if wide else 71
+    others = others + rows[::3] * 9
+
+    def tree(own):
+        codes = np.array([item for row in own for item in row], np.uint32)
+        lengths = np.array(list(map(len, own)), np.uint32)
+        return segment_of(lengths, codes, np.arange(width, dtype=np.int32), width)[0]
+
+    assert united(tree(rows), tree(others), width).tolist() == tree(rows + others).tolist()

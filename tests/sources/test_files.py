@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import lzma
+from unittest import mock
 
 import openpyxl
 import pandas as pd
@@ -19,6 +20,7 @@ from shop import FLAGS, ITEMS, LINES, ROWS, as_csv, counted, read
 import tallytree
 from tallytree import InputError
 from tallytree.output.atomic import whole_file
+from tallytree.sources import files
 
 labels = st.text('ab1 ,;"\né', min_size=1, max_size=4).map(str.strip).filter(bool)
 labelled = st.lists(st.lists(labels, min_size=1, max_size=4), min_size=1, max_size=30)
@@ -278,3 +280,49 @@ def test_a_first_row_with_an_item_of_the_earlier_files_is_no_title(save):
     ]
     with tallytree.mine(paths, min_count=1) as found:
         assert found.count(["brie", "figs"]) == 4
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 150), st.sampled_from("abcde")), min_size=1, max_size=200),
+    st.booleans(),
+    st.lists(st.tuples(st.integers(0, 199), st.integers(0, 199)), max_size=2),
+    st.integers(30, 400),
+)
+def test_order_lines_that_are_nearly_in_order(save, small_blocks, lines, falling, moves, size):
+    lines = sorted(lines, reverse=falling)
+    for source, target in moves:
+        lines.insert(target, lines.pop(source % len(lines)))
+    rows = [[item for own, item in lines if own == order] for order in dict(lines)]
+    with small_blocks(size):
+        assert read(save(as_csv([("order", "item"), *lines])), id=1, item=2) == counted(rows)
+
+
+def in_many_files(save, lines, header=()):
+    return [
+        save(as_csv([*header, *lines[start : start + 3]]), f"many/{start:04}.csv")
+        for start in range(0, len(lines), 3)
+    ]
+
+
+def test_many_small_files_are_read_like_one(save):
+    folder = in_many_files(save, ROWS)[0].parent
+    examine = mock.patch.object(files, "open_delimited", side_effect=files.open_delimited)
+    with examine as examined:
+        assert read(folder, layout="baskets", header=False) == counted(ROWS)
+    assert examined.call_count < 20
+
+
+def test_a_fault_among_many_small_files_names_its_own(save):
+    lines = [(n // 2, ITEMS[n % 5], 1) for n in range(600)]
+    lines[452] = (lines[452][0], "tea", "tea")
+    paths = in_many_files(save, lines, [("order", "item", "quantity")])
+    with refused(InputError, "0450.csv, line 4"):
+        read(paths[0].parent)
+
+
+def test_one_of_many_small_files_may_have_another_separator(save):
+    lines = [(n // 2, ITEMS[n % 2]) for n in range(600)]
+    paths = in_many_files(save, lines, [("order", "item")])
+    expected = read(paths[0].parent)
+    paths[150].write_text(paths[150].read_text().replace(",", ";"))
+    assert read(paths[0].parent) == expected

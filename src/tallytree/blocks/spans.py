@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.ragged import copy_runs
 
 
 class Spans(NamedTuple):
@@ -42,6 +43,17 @@ class Spans(NamedTuple):
         if not isinstance(which, slice) and which.dtype.kind == "i":  # several times quicker
             return Spans(self.text, self.starts.take(which), self.ends.take(which), self.skip)
         return Spans(self.text, self.starts[which], self.ends[which], self.skip)
+
+    def bytes_at(self, at: int) -> bytes:
+        return self.text[(int(self.starts[at]) + self.skip) % 2**32 : self.ends[at]].tobytes()
+
+    def labels(self) -> Labels:
+        """A copy, end to end."""
+        lengths, starts = self.lengths().astype(np.int64), self.starts + np.uint32(self.skip)
+        offsets = np.cumulative_sum(lengths, include_initial=True)
+        text = np.empty(offsets[-1], np.uint8)
+        copy_runs(self.text, starts.astype(np.int64), text, offsets, lengths)
+        return Labels(offsets, text)
 
 
 def working_bytes(text_bytes: int, cells: int) -> int:

@@ -32,6 +32,11 @@ class Chunk(NamedTuple):
     lengths: NDArray[np.uint32]
     codes: NDArray[np.uint16] | NDArray[np.uint32]
 
+    @property
+    def text_bytes(self) -> int:
+        """As plain basket text."""
+        return int(np.diff(self.labels.offsets) @ self.counts) + len(self.codes)
+
     def save(self, file: BlockFile) -> SpooledChunk:
         return SpooledChunk(
             file.put([self.labels.offsets, self.labels.text, narrowed(self.counts)]),

@@ -15,6 +15,7 @@ from tallytree.engine.searching import search_forest
 from tallytree.engine.source import Source
 from tallytree.errors import LimitError
 from tallytree.options import ItemsetQuery
+from tallytree.ptree.segments import with_fewer_segments
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.resources.workers import THREADS
@@ -33,6 +34,7 @@ def find_condensed(source: Source, question: ItemsetQuery, use: Use, budget: Bud
     dataset = source.read(budget)
     items = rank_items(dataset, question, budget)
     ptrees = build_segments(dataset, items, last=not source.lasting)
+    ptrees = ptrees._replace(forest=with_fewer_segments(ptrees.forest, budget.scratch))
     if found := _among_all(ptrees, source, question, use, budget):
         return found
     query = query_for(question, items.min_count, use)

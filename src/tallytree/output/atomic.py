@@ -12,10 +12,12 @@ from typing import Any, BinaryIO
 
 from tallytree.errors import InputError, cannot_write
 from tallytree.resources.drafts import draft_of
+from tallytree.resources.system import start_writing
 
 AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
 COMPRESSOR_BYTES = 2 << 20
+WRITE_BEHIND_BYTES = 16 << 20
 
 
 @contextmanager
@@ -90,13 +92,17 @@ def _unusable(path: Path, reason: object) -> InputError:
 
 
 class _File(io.FileIO):
-    abandoned = False
+    abandoned, _unsynced = False, 0
 
     def __init__(self, descriptor: int, path: Path) -> None:
         super().__init__(descriptor, "w", closefd=False)
         self._shown = "standard output" if str(path) == "-" else path
 
     def write(self, data: Any) -> int:
+        self._unsynced += len(data)
+        if self._unsynced > WRITE_BEHIND_BYTES:
+            self._unsynced = 0
+            start_writing(self.fileno())
         try:
             return len(data) if self.abandoned else super().write(data)
         except BrokenPipeError:

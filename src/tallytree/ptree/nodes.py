@@ -15,6 +15,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint16_t, uint32_t
 from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.tallytree.blocks.bits import popcount
 from cython.cimports.tallytree.blocks.pointers import U16s, U32s
 from cython.cimports.tallytree.ptree.layout import (
     LONG_HEADER,
@@ -178,18 +179,19 @@ def decoded(tree: Any, width: int, space: Any) -> Iterator[Any]:
         yield space[:used]
 
 
-def count_nodes(tree: cython.const[uint16_t][::1], width: int) -> int:
-    """The nodes that are written, without the branch points that follow from them."""
+def count_nodes(tree: cython.const[uint16_t][::1], width: int) -> tuple[int, int]:
+    """The nodes that are written, without the branch points; and the bits set in their weights."""
     span: int64_t = item_span(width)
     header = cython.declare(Header)
     at: U16s = cython.cast(U16s, cython.address(tree[0]))
     end: U16s = at + tree.shape[0] - 2 * STRIDE
     nodes: int64_t = 0
+    bits: int64_t = 0
     while at < end:
         at = read_header(at, cython.address(header))
         at += header.added * span
-        nodes += 1
-    return nodes
+        nodes, bits = nodes + 1, bits + popcount(header.weight)
+    return nodes, bits
 
 
 def recode(

@@ -20,11 +20,16 @@ from tallytree.ptree.nodes import DECODING_CELLS, DROPPED, PADDING, REQUIRED, de
 from tallytree.ptree.passes import item_supports
 from tallytree.ptree.planning import add_up
 from tallytree.ptree.sorting import rank_rows, write_tree
+from tallytree.ptree.uniting import united
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
+from tallytree.resources.scratch import Scratch
 from tallytree.resources.sizes import building_bytes, least_building_bytes
 from tallytree.resources.workers import check_stop
 from tallytree.units import MIB
+
+REPEATS = 8  # items of the rows for each byte of the trees
+UNITED_BYTES = MIB // 8
 
 
 class Index(Protocol):
@@ -115,6 +120,23 @@ def segment(lengths: Array, codes: Array, ranks: Array, width: int) -> Sequence[
     """The block of one P-tree, from rows whose items are still local codes."""
     offsets, items = rank_rows(lengths, codes, ranks)
     return [write_tree(Itemsets(offsets, items, np.broadcast_to(np.int64(1), len(lengths))), width)]
+
+
+def with_fewer_segments(forest: Forest, scratch: Scratch) -> Forest:
+    """Trees that are far smaller than their rows are quick to unite, and likely to share rows."""
+    trees, items = forest.trees, int(forest.supports.sum())
+    if len(trees.refs) < 2 or items < max(REPEATS * trees.nbytes, MIB) or forest.weight >> 32:
+        return forest
+    refs, (tree, *_) = RefList(), trees._replace(refs=trees.refs[:1]).read()
+    with BlockFile(scratch.subfolder("segments")) as file:
+        for other in trees._replace(refs=trees.refs[1:]).read():
+            if tree.nbytes + other.nbytes > UNITED_BYTES:
+                refs.append(file.put([tree]))
+                tree = other
+            else:
+                tree = united(tree, other, trees.width)
+        refs.append(file.put([tree]))
+    return forest._replace(trees=Trees(refs, trees.width))
 
 
 def select_rows(trees: Trees, required: Array, folder: Path | None) -> tuple[RefList, int]:

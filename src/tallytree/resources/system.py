@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 from tallytree.units import MIB
 
 TRIM_THRESHOLD, MMAP_THRESHOLD, ARENA_MAX = -1, -3, -8  # mallopt's parameters
+SYNC_WRITE = 2
 USUALLY_KEPT_BYTES = MIB
 CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 MOUNTS = Path("/proc/self/mounts")
@@ -196,6 +197,12 @@ def ask_ahead(descriptor: int, offset: int, size: int) -> None:
     """Have the system start to read these bytes in large requests, where it takes such hints."""
     with suppress(AttributeError, OSError):
         os.posix_fadvise(descriptor, offset, size, os.POSIX_FADV_WILLNEED)
+
+
+def start_writing(descriptor: int) -> None:
+    """Have the disk take what a file has so far, so that little is left for its sync."""
+    with suppress(AttributeError):
+        _libc.sync_file_range(descriptor, ctypes.c_int64(0), ctypes.c_int64(0), SYNC_WRITE)
 
 
 def is_in_memory(folder: Path) -> bool:

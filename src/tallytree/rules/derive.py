@@ -17,7 +17,8 @@ from tallytree.resources.budget import Budget
 from tallytree.rules.bounds import Bounds, product
 from tallytree.rules.families import BLOCKS_ALIVE, try_moves
 from tallytree.rules.guard import refuse_hopeless, too_much_work
-from tallytree.rules.redundancy import drop_redundant
+from tallytree.rules.members import MemberIndex
+from tallytree.rules.redundancy import drop_redundant, drop_redundant_in, is_small
 from tallytree.rules.splitting import (
     LEFT_ROLE,
     OPEN_ROLE,
@@ -65,14 +66,18 @@ def derive_rules(
         probe = partial(look_up_longer, probing or supports, item_counts)
         refuse_hopeless(itemsets, bounds, probe, most_kept, most_tried, piece, budget)
     with (
-        supports.opened(),
+        supports.opened() as index,
         budget.reserve(piece * alive, "making rules"),
         ExitStack() as files,
         closing(
             _Search(itemsets, bounds, look_up, piece, budget).rules(item_counts, most_tried, files)
         ) as found,
     ):
-        kept = drop_redundant(found, look_up, piece, most_tried) if query.non_redundant else found
+        kept: Iterable[Rules] = found
+        if query.non_redundant and isinstance(index, MemberIndex) and is_small(bounds):
+            kept = drop_redundant_in(index, found, item_counts, budget.workers)
+        elif query.non_redundant:
+            kept = drop_redundant(found, look_up, piece, most_tried)
         yield from (rules for rules in kept if rules.size)
 
 

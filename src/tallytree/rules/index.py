@@ -1,5 +1,5 @@
 # mypy: disable-error-code="valid-type"
-"""Exact hash indexes from itemsets to their counts."""
+"""An exact hash index from itemsets to their counts."""
 
 from typing import Any
 
@@ -153,73 +153,4 @@ class ItemsetIndex:
         """The first slot from here on that is empty or has these bits of the hash."""
         while self.slots[slot] and (self.slots[slot] ^ mixed >> 8 << 40) > PLACE:
             slot = slot + 1 if slot + 1 < self.slots.shape[0] else 0
-        return slot
-
-
-def member_bytes(sets: int) -> int:
-    return 8 * (sets * 8 // 7 + 1)
-
-
-@cython.final
-@cython.cclass
-class MemberIndex:
-    """For look-ups of sets that are known to be there, in a fifth of the room: it keeps no items.
-
-    A slot holds a count below some bits of its set's hash. No set passes a slot with its own bits
-    on the way to its place, so a member always gets its own count.
-    """
-
-    slots: uint64_t[::1]
-    bits: int64_t  # of a count
-    seed: uint64_t
-
-    def __init__(self, sets: int, largest_count: int, seed: int) -> None:
-        self.slots = arena(member_bytes(sets)).view(np.uint64)
-        self.bits, self.seed = largest_count.bit_length(), seed
-
-    def add(self, sets: Any) -> bool:
-        """False if two sets cannot be told apart. Another seed will do it."""
-        counts: cython.const[int64_t][::1] = sets.counts
-        hashes: uint64_t[::1] = hash_sets(sets, self.seed)
-        apart: cython.bint = True
-        row: int64_t
-        with cython.nogil:
-            for row in range(counts.shape[0]):
-                slot: int64_t = self._slot(hashes, row)
-                apart &= not self.slots[slot]
-                self.slots[slot] = self._tag(hashes[row]) << self.bits | counts[row]
-        return apart
-
-    def find(self, sets: Any) -> Any:
-        hashes: uint64_t[::1] = hash_sets(sets, self.seed)
-        result = np.empty(sets.size, np.int64)
-        counts: int64_t[::1] = result
-        row: int64_t
-        with cython.nogil:
-            for row in range(counts.shape[0]):
-                counts[row] = (
-                    self.slots[self._slot(hashes, row)] << 64 - self.bits >> 64 - self.bits
-                )
-        return result
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _tag(self, mixed: uint64_t) -> uint64_t:
-        return (mixed ^ mixed >> 32) * MIXER >> self.bits
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def _slot(self, hashes: uint64_t[::1], row: int64_t) -> int64_t:
-        """The set's own, or else an empty one."""
-        size: int64_t = self.slots.shape[0]
-        if row + AHEAD < hashes.shape[0]:
-            prefetch(cython.address(self.slots[_scaled(hashes[row + AHEAD], size)]))
-        tag: uint64_t = self._tag(hashes[row])
-        slot: int64_t = _scaled(hashes[row], size)
-        while self.slots[slot] and self.slots[slot] >> self.bits != tag:
-            slot = slot + 1 if slot + 1 < size else 0
         return slot

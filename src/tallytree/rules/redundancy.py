@@ -7,9 +7,26 @@ import numpy as np
 from tallytree.blocks.pieces import Counts, regroup
 from tallytree.blocks.results import Rules
 from tallytree.errors import LimitError
-from tallytree.rules.bounds import product
+from tallytree.resources.workers import THREADS
+from tallytree.rules.bounds import Bounds, product
+from tallytree.rules.members import MOST_ANTECEDENT, MemberIndex
 from tallytree.rules.splitting import pick_subsets
-from tallytree.rules.supports import LookUp, Request
+from tallytree.rules.supports import LOOK_UP_THREADS, LookUp, Request
+
+
+def is_small(bounds: Bounds) -> bool:
+    return bounds.most_left <= MOST_ANTECEDENT and bounds.transactions < 1 << 32
+
+
+def drop_redundant_in(
+    index: MemberIndex, blocks: Iterable[Rules], item_counts: Counts, workers: int
+) -> Iterator[Rules]:
+    """Like `drop_redundant`, where no subset need be written out. The bounds must be small."""
+
+    def unbeaten(rules: Rules) -> Rules:
+        return rules.take(index.unbeaten(rules, item_counts))
+
+    return THREADS.map(unbeaten, zip(blocks), min(workers, 2 * LOOK_UP_THREADS))
 
 
 def drop_redundant(

@@ -16,8 +16,9 @@ from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import within
 from tallytree.resources.workers import THREADS
 from tallytree.rules.bitmaps import TRIE_NODE_BYTES, BitmapCounter, QueryTrie
-from tallytree.rules.index import ItemsetIndex, MemberIndex, index_bytes, member_bytes
+from tallytree.rules.index import ItemsetIndex, index_bytes
 from tallytree.rules.join import DividedIndex, Room
+from tallytree.rules.members import GOOD_SET_BYTES, LEAST_SET_BYTES, MemberIndex
 from tallytree.units import KIB, MIB
 
 # Look-ups are about half of the work of their callers, so more threads would only hold blocks.
@@ -122,9 +123,10 @@ class IndexedSupports:
         budget, scratch = self._budget, self._budget.scratch
         self._batch = budget.sizes.index_batch(room)
         listing, batch = self._listing, min(self._batch, self._size)
-        if self._complete and (size := member_bytes(listing.total) + 3 * batch) <= room * 3 // 2:
-            self._held.enter_context(budget.reserve(size, PURPOSE))
-            indexes = (MemberIndex(listing.total, listing.transactions, seed) for seed in count())
+        size = min(GOOD_SET_BYTES * listing.total, room * 3 // 2 - 3 * batch)
+        if self._complete and size >= LEAST_SET_BYTES * listing.total:
+            self._held.enter_context(budget.reserve(size + 3 * batch, PURPOSE))
+            indexes = (MemberIndex(size, listing.transactions, seed) for seed in count())
             return next(own for own in indexes if all(map(own.add, listing.blocks(self._batch))))
         blocks = listing.blocks(self._batch)
         if (size := self._size + 3 * batch) <= room:

@@ -28,7 +28,7 @@ def partition_columns(source: Any, paths: Sequence[Path]) -> list[dict[str, str]
         shared = len(Path(os.path.commonpath(names)).parts)
     except ValueError:  # on different drives
         shared = 0
-    folders = (Path(os.path.abspath(path)).parts[shared:-1] for path in paths)
+    folders = (os.path.abspath(path).split(os.sep)[shared:-1] for path in paths)
     pairs = ([folder.split("=", 1) for folder in own if "=" in folder] for own in folders)
     return [
         {unquote(name): "" if value in NO_PARTITION else unquote(value) for name, value in own}
@@ -85,15 +85,18 @@ def _expand(name: str | os.PathLike[str]) -> list[Path]:
                     "deleted since. Export its current rows, or from Python pass the Arrow stream "
                     "that its own library gives."
                 )
-        inside = sorted(entry for entry in path.iterdir() if not entry.name.startswith(NOT_DATA))
+        with os.scandir(path) as entries:
+            inside = sorted((own.name, own.is_file()) for own in entries)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    files = [
-        file
-        for entry in inside
-        if not entry.is_dir() or (not entry.is_symlink() and any(entry.iterdir()))
-        for file in _expand(entry)
-    ]
+    files = []
+    for entry, is_file in (
+        (path / own, kind) for own, kind in inside if not own.startswith(NOT_DATA)
+    ):
+        if is_file:
+            files.append(entry)
+        elif not entry.is_dir() or (not entry.is_symlink() and any(entry.iterdir())):
+            files += _expand(entry)
     if not files:
         raise InputError(f"The folder {path} is empty: it holds no transactions.")
     return files

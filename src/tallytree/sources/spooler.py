@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from tallytree.blocks.files import BlockFile
+from tallytree.blocks.files import BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import RefList
-from tallytree.blocks.spool import Chunk, ChunkList, Spool
+from tallytree.blocks.spool import Chunk, ChunkList, Spool, SpooledChunk
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import BYTES_PER_CHUNK, PARSING_FACTOR
@@ -29,6 +29,16 @@ BARE_ROWS = 1 << 18  # in one chunk
 NO_BASKET = "with no basket"
 
 
+class IdRange(NamedTuple):
+    """Of a block of order lines: two ids, each after its length, and perhaps the rows between."""
+
+    least: tuple[int, bytes]
+    most: tuple[int, bytes]
+    rows: SpooledChunk | None = None
+    ids: FileRef | None = None
+    text_bytes: int = 0
+
+
 class ParsedChunks:
     """What one task made. It can travel once `file` is closed."""
 
@@ -36,6 +46,7 @@ class ParsedChunks:
         self.file = BlockFile(folder)
         self.chunks = ChunkList()
         self.pairs: list[Packed] = []
+        self.id_spans: list[IdRange] = []
         self.ids = RefList()  # the different ids of the orders, as labels
         self.id_ranges: list[tuple[int, int]] = []  # of the numbers in each column of the key
         self.left_out: Counter[str] = Counter()  # rows, by reason
@@ -51,7 +62,7 @@ class ParsedChunks:
     def add(self, chunk: Chunk) -> None:
         if len(chunk.lengths):
             self.chunks.append(chunk.save(self.file))
-            self.text_bytes += int(np.diff(chunk.labels.offsets) @ chunk.counts) + len(chunk.codes)
+            self.text_bytes += chunk.text_bytes
             self.trailing_bare_rows = 0
 
     def __enter__(self) -> Self:
@@ -153,6 +164,12 @@ class Spooler:
             self._lines, self._group = PairSpill(self.budget, buckets, staging), group
         return self._lines
 
+    def end_staging(self) -> None:
+        """No more order lines will come."""
+        if self._lines is not None:
+            self._lines.flush()
+        self._staging.close()
+
     @contextmanager
     def collecting(self) -> Iterator[ParsedChunks]:
         """For a reader that works on the calling thread."""
@@ -166,6 +183,7 @@ class Spooler:
         for chunk in made.chunks:
             total.chunks.append(chunk)
         total.ids.extend(made.ids)
+        total.id_spans += made.id_spans
         total.widen(made.id_ranges)
         total.left_out += made.left_out
         total.text_bytes += made.text_bytes
@@ -187,8 +205,6 @@ class Spooler:
             lengths = np.zeros(min(BARE_ROWS, total.bare_rows - start), np.uint32)
             total.add(Chunk(Labels.of([]), nothing, lengths, nothing.astype(np.uint16)))
         if self._lines is not None:
-            self._lines.flush()
-            self._staging.close()
             self._group(self._lines, self)
         notes = [
             f"left out {plural(rows, 'row')} {reason}"

@@ -60,7 +60,7 @@ def _shown(keys: Labels, store: Stored) -> list[str]:
 def _node_counts(store: Stored) -> Iterator[int]:
     for chunk in store.chunks:
         for ref in chunk.trees:
-            yield count_nodes(ref.read()[0], store.stored_order.labels.size + chunk.others)
+            yield count_nodes(ref.read()[0], store.stored_order.labels.size + chunk.others)[0]
 
 
 def _small_tree(store: Stored) -> list[dict[str, Any]]:

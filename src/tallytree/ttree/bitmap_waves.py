@@ -13,6 +13,7 @@ from tallytree.blocks.files import Array
 from tallytree.ptree.bundle_keeping import TooLarge
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.limits import MiningLimits
+from tallytree.ptree.nodes import count_nodes
 from tallytree.ptree.partitions import Partition
 from tallytree.ptree.planning import PARTITIONS_PER_WORKER
 from tallytree.ptree.tiles import SCALES
@@ -25,7 +26,6 @@ from tallytree.ttree.tiled_waves import DENSE, tiles_of
 FORCED: bool | str | None = None  # tests forbid such a wave, or force one by "items" or "rows"
 VERY_DENSE = 1 / 6  # below this, long bitmaps of many items are mostly empty after one level
 SHORT_ROWS = 8192
-COPIES = 12  # of the bitmaps, that a workspace must hold
 
 
 class BitmapWave(NamedTuple):
@@ -58,9 +58,14 @@ def plan_bitmap_wave(forest: Forest, limits: MiningLimits) -> BitmapWave | None:
     width, rows = forest.trees.width, forest.weight
     density = forest.supports.sum() / rows / width
     dense = density >= (DENSE if width <= 64 or rows <= SHORT_ROWS else VERY_DENSE)
-    size = width * (rows // 8 + 8 * limits.workers * min(rows.bit_length(), SCALES))
+    if forest.trees.nbytes < rows:  # then many rows are equal, and share their bits
+        rows = sum(count_nodes(tree, width)[1] for tree in forest.trees.read())
+    parts = min(limits.workers, len(forest.trees.refs))
+    size = width * (rows // 8 + 8 * parts * min(forest.weight.bit_length(), SCALES))
     suits = (dense or rows <= 64 * MOST_WORDS // 2) if FORCED is None else FORCED
-    return BitmapWave(size) if suits and COPIES * size <= limits.workspace else None
+    # They are there twice while they are put together, and each search copies a part of them.
+    fits = 2 * size <= limits.less(2 * size, 0).workspace
+    return BitmapWave(size) if suits and fits else None
 
 
 def cut_bitmaps(

@@ -12,10 +12,11 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy, memset
-from cython.cimports.tallytree.blocks.bits import popcount
+from cython.cimports.tallytree.blocks.bits import lowest_bit, popcount
 from cython.cimports.tallytree.blocks.pointers import I64s, U8s, U32s, U64s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
 from cython.cimports.tallytree.ttree.intersections import grow_from_masks
+from cython.cimports.tallytree.ttree.masks import merge_equal
 from cython.cimports.tallytree.ttree.node import BY_COST, FEW_WORDS, Node, Rows
 from cython.cimports.tallytree.ttree.search import Search, sort_by_count
 
@@ -23,8 +24,9 @@ from tallytree.errors import require_compiled
 
 require_compiled(cython.compiled, __name__)
 
-# The bitmap of the item in slot s is bits[s * words:][:words].
-Bitmaps = cython.struct(bits=U64s, scales=U8s, words=int64_t)
+# The bitmap of the item in slot s is bits[s * words:][:words]. `width` is that of the node
+# for which the rows were last merged.
+Bitmaps = cython.struct(bits=U64s, scales=U8s, words=int64_t, width=int64_t)
 
 
 @cython.cfunc
@@ -71,6 +73,7 @@ def grow_by_bitmaps(
     maps = cython.declare(Bitmaps)
     plain = lay_out(rows, places)
     words = maps.words = places[32]
+    maps.width = node.width
     maps.bits = cython.cast(U64s, search.take(8 * words * node.width))
     maps.scales = cython.cast(U8s, search.take(words))
     memset(maps.bits, 0, 8 * words * node.width)
@@ -105,6 +108,9 @@ def intersect(
 ) -> int64_t:
     """The support of the bits common to `own` and to the words of `other` that `picks` lists."""
     support: int64_t = 0
+    if words == 1:
+        out[0] = own[0] & other[picks[0]]
+        return popcount(out[0]) << scales[0]
     if words and scales[words - 1]:
         for word in range(words):
             common: uint64_t = own[word] & other[picks[word]]
@@ -152,9 +158,10 @@ def look_ahead(
 def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmaps]) -> cython.int:
     depth, used = search.depth, search.used
     masks_fit: cython.bint = node.width <= 64 and 8192 * maps.words < search.capacity - used
-    closed: cython.bint = search.keeps_rarer_items and not search.maximal
     many: cython.bint = maps.words > FEW_WORDS and node.leading_count > 3
-    if closed and masks_fit and many and search.strategy == BY_COST:
+    if search.maximal:  # its rows merge only where all items agree, so some must have gone
+        many = maps.words > 4 * FEW_WORDS and node.leading_count > 7 and node.width + 3 < maps.width
+    if search.keeps_rarer_items and masks_fit and many and search.strategy == BY_COST:
         hand_over(search, node, maps)
         search.used = used
         return 0
@@ -204,7 +211,23 @@ def hand_over(
         for k in range(64):
             held[count], weights[count] = block[k], cython.cast(int64_t, 1) << maps.scales[word]
             count += block[k] != 0
-    return grow_from_masks(search, node, held, weights, count)
+    if not search.maximal:
+        return grow_from_masks(search, node, held, weights, count)
+    rows = cython.declare(Rows)
+    rows.count, rows.size = merge_equal(search, held, weights, count), 0
+    for row in range(rows.count):
+        rows.size += ROW_HEAD + popcount(held[row])
+    if node.support >> 32 or 8 * rows.size > search.capacity - search.used:
+        maps.width = 0
+        return grow(search, node, maps)
+    out = rows.cells = cython.cast(U32s, search.take(4 * rows.size))
+    for row in range(rows.count):
+        out[0], out[1] = popcount(held[row]), weights[row]
+        out += ROW_HEAD
+        while held[row]:
+            out[0] = lowest_bit(held[row])
+            out, held[row] = out + 1, held[row] & (held[row] - 1)
+    return grow_by_bitmaps(search, node, cython.address(rows))
 
 
 def grow_from_bitmaps(
@@ -228,7 +251,7 @@ def grow_from_bitmaps(
     )
     maps = cython.declare(Bitmaps)
     maps.bits, maps.words = cython.cast(U64s, cython.address(bitmaps[0, 0])), scales.shape[0]
-    maps.scales = cython.cast(U8s, cython.address(scales[0]))
+    maps.scales, maps.width = cython.cast(U8s, cython.address(scales[0])), root.width + 64
     with cython.nogil:
         for at in range(pending.shape[0]):
             if pending[at]:
@@ -252,9 +275,10 @@ def grow_children(
     words, width, depth, used = maps.words, node.width, search.depth, search.used
     search.reserve(cython.address(child), width)
     own = cython.cast(U64s, search.take((8 * (width + 1) + 5) * words))
-    below.bits = own + words
+    below.bits, below.width = own + words, maps.width
     picks = cython.cast(U32s, below.bits + width * words)
     below.scales = cython.cast(U8s, picks + words)
+    rarer_end: int64_t = width if search.keeps_rarer_items else 0
     for j in range(first, last):
         if node.counts[j] < search.min_count:
             continue
@@ -267,29 +291,31 @@ def grow_children(
         below.words, child.support = kept, node.counts[j]
         search.spend(kept * width)
 
-        # Witnesses go first, since a perfect one ends the child; they are listed last.
+        # Witnesses that could be perfect go first, since such a one ends the child.
         found: int64_t = 0
         witnesses: int64_t = 0
+        is_leaf: cython.bint = True
         min_count = search.min_count
-        for turn in range(width - 1 if search.keeps_rarer_items else j):
-            k = (
-                (j + 1 + turn - (width if j + 1 + turn >= width else 0))
-                if search.keeps_rarer_items
-                else turn
-            )
-            other = maps.bits + node.slots[k] * words
-            support = intersect(own, other, picks, below.scales, kept, below.bits + found * kept)
-            if k > j and support == child.support:
-                found = -1
+        for turn in range(3):
+            for k in range(0 if turn == 1 else j + 1, j if turn == 1 else rarer_end):
+                if turn != 1 and (node.counts[k] >= child.support) != (turn == 0):
+                    continue
+                other = maps.bits + node.slots[k] * words
+                out = below.bits + found * kept
+                support = intersect(own, other, picks, below.scales, kept, out)
+                if turn == 0 and support == child.support:
+                    found = -1
+                    break
+                at = found - witnesses if turn == 1 else width - 1 - witnesses  # listed last
+                child.label_ids[at], child.counts[at] = node.label_ids[k], support
+                child.slots[at] = found
+                found += support >= min_count
+                witnesses += (support >= min_count) & (turn != 1)
+                is_leaf &= not (turn == 1) & (min_count <= support < child.support)
+                if turn == 2 and is_leaf and witnesses:
+                    break
+            if found < 0 or (turn == 1 and is_leaf and (witnesses or not search.maximal)):
                 break
-            at = width - 1 - witnesses if k > j else found - witnesses
-            child.label_ids[at], child.counts[at], child.slots[at] = (
-                node.label_ids[k],
-                support,
-                found,
-            )
-            found += support >= min_count
-            witnesses += (support >= min_count) & (k > j)
         if found < 0:
             continue
         child.width, child.leading_count = found, found - witnesses

@@ -65,7 +65,9 @@ def choose(search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows
     # Bitmaps win more than their first level shows, because they copy no rows further down.
     if sides * node.leading_count * width * (count / 64 + 3) < 4 * by_rows:
         words = bitmap_words(rows)
-        cheap: cython.bint = sides * node.leading_count * width * (words + 3) < 4 * by_rows
+        cheap: cython.bint = (
+            sides * node.leading_count * width * (words + 3) < (1.5 if sides == 2 else 4) * by_rows
+        )
         if cheap and 80 * width * words < free and (words <= 4 or search.keeps_rarer_items):
             return BITMAPS
     if masks_fit and width <= 12 + 5 * length:

@@ -19,7 +19,7 @@ from tallytree.sources.formats.parquet_sizes import footer_bytes, page_bytes
 from tallytree.sources.formats.tables import BYTES_PER_CELL, Table
 from tallytree.units import KIB
 
-PARQUET_ROWS = 1 << 15
+PARQUET_ROWS = 1 << 17
 SAMPLED_CELLS = 1 << 16
 USUAL_COLUMNS = 4  # that are read together, for advice before they are chosen
 

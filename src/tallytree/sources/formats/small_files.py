@@ -21,9 +21,8 @@ from tallytree.sources.text.problems import Problem, count_lines, refusal
 from tallytree.units import KIB
 
 SMALL_BYTES = 64 * KIB
-MOST_LOOKS, MOST_WORDS = 16, 4096
-WORD = re.compile(rb"[\w\x80-\xff]+")
-LETTER = re.compile(rb"[A-Za-z\x80-\xff]")
+MOST_LOOKS, MOST_WORDS = 16, 8192
+WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
 ALPHANUMERIC = bytes(byte for byte in range(128) if chr(byte).isalnum())
 HIGH_AS_ONE = bytes(min(byte, 128) for byte in range(256))
 
@@ -42,7 +41,7 @@ class Look(NamedTuple):
         marks = (rows := data[start:]).translate(None, ALPHANUMERIC)
         lines = marks.splitlines()
         others = frozenset(marks.translate(HIGH_AS_ONE))
-        return cls(where, data[:start], others, bool(LETTER.search(rows)), len(set(lines)) == 1)
+        return cls(where, data[:start], others, bool(WORD.search(rows)), len(set(lines)) == 1)
 
 
 class SmallFiles:
@@ -70,7 +69,8 @@ class SmallFiles:
         if not self._examined or not 0 < size <= SMALL_BYTES:
             return False
         with suppress(OSError, Problem):  # which the usual way reports
-            data, where = path.read_bytes(), _where(path, constants)
+            with open(path, "rb", 0) as file:
+                data, where = file.readall(), _where(path, constants)
             for head in {look.head for look in self._examined if data.startswith(look.head)}:
                 look, rows = Look.of(where, data, len(head)), data[len(head) :].rstrip() + b"\n"
                 if (like := self._examined.get(look)) and self._is_plain(rows, look, like.parser):
@@ -84,7 +84,7 @@ class SmallFiles:
         if ROW_COUNT.search(rows, max(0, len(rows) - 64)):
             return False
         if look.has_letters:
-            first = WORD.findall(rows, 0, rows.find(b"\n"))
+            first = set(WORD.findall(rows, 0, rows.find(b"\n")))
             if 2 * len(self._words.intersection(first)) < len(first) and not look.head:
                 return False
             if isinstance(parser, Footed):

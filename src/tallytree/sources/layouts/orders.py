@@ -1,9 +1,6 @@
 """The long layout: order lines, in any order, become (id, item) pairs and then transactions."""
 
 from collections.abc import Sequence
-from contextlib import closing
-from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,15 +9,13 @@ from numpy.typing import NDArray
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.labels.dictionary import digits_of, hash_spans
-from tallytree.labels.index import Codes, LabelIndex, as_labels, distinct
-from tallytree.labels.pairs import PairSpill, pack_pairs
+from tallytree.labels.index import Codes, LabelIndex
 from tallytree.labels.records import pack_records
 from tallytree.options import Reading
-from tallytree.resources import progress
-from tallytree.resources.sizes import PARSING_FACTOR
-from tallytree.sources.layouts.cleaning import Cleaner, items_of
+from tallytree.sources.layouts.cleaning import Cleaner
+from tallytree.sources.layouts.grouping import add_lines, group_lines
 from tallytree.sources.layouts.ids import plain_ids
-from tallytree.sources.layouts.regroup import group_by, run_starts
+from tallytree.sources.layouts.regroup import run_starts
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
@@ -60,7 +55,7 @@ class OrderLines(NamedTuple):
             key,
             reading.blank_ids,
             reading.quantity is None,
-            spooler.order_lines(_group).buckets,
+            spooler.order_lines(group_lines).buckets,
             spooler.fraction,
             spooler.keeps_ids,
             "" in reading.missing,
@@ -123,9 +118,7 @@ class OrderLines(NamedTuple):
             run, codes = run[rows[wanted]], codes[wanted]
         elif not keep.all():
             run, codes = run[keep], codes[keep]
-        made.pairs.append(
-            pack_pairs(keys.take(run), Spans.of(items.labels).take(codes), self.buckets)
-        )
+        add_lines(made, keys, run, items.labels, codes, self.buckets)
 
     def _refuse_nulls(
         self, cells: Spans, labels: Labels, codes: Codes, keep: NDArray[np.bool_]
@@ -169,37 +162,3 @@ def _joined(parts: Sequence[Labels]) -> Spans:
         list(map(Spans.of, parts)), np.zeros(parts[0].size, np.int32), 1
     )
     return Spans.between(np.append(starts, np.int64(len(joined))), joined)
-
-
-def _group(lines: PairSpill, spooler: Spooler) -> None:
-    each = spooler.block_bytes() * PARSING_FACTOR
-    task = partial(_transactions, spooler.folder, spooler.keeps_ids)
-    with (
-        progress.stage("group", lines.records) as advance,
-        closing(lines.process(task, _distinct_pairs, each, "the lines of one id")) as groups,
-    ):
-        for made, count in groups:
-            spooler.take(made)
-            advance(count)
-
-
-def _transactions(
-    folder: Path, keeps_ids: bool, ids: Spans, items: Spans
-) -> tuple[ParsedChunks, int]:
-    with ParsedChunks(folder) as made:
-        orders, order = distinct(ids)
-        count = orders.size
-        if keeps_ids:
-            made.ids.append(made.file.put(as_labels(orders)[:2]))
-        del orders
-        labels, codes = distinct(items)
-        codes, row_ends = group_by(order, codes, count)
-        del order
-        made.add(items_of(as_labels(labels), codes).chunk(row_ends, keep_empty=True))
-    return made, ids.size
-
-
-def _distinct_pairs(ids: Spans, items: Spans) -> tuple[Spans, Spans]:
-    pairs = distinct(ids)[1].astype(np.int64) << 32 | distinct(items)[1]
-    first = np.unique(pairs, return_index=True)[1]
-    return ids.take(first), items.take(first)

@@ -132,3 +132,38 @@ def run_starts(spans: Any) -> Any:
                     memcmp(cython.address(text[own]), cython.address(text[other]), length) != 0
                 )
     return np.asarray(differs).view(np.bool_)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _compare(
+    text: cython.p_const_uchar, start: uint32_t, end: uint32_t, other: uint32_t, other_end: uint32_t
+) -> int64_t:
+    if end - start != other_end - other:
+        return 1 if end - start > other_end - other else -1
+    return memcmp(text + start, text + other, end - start)
+
+
+def extremes(spans: Any) -> tuple[int, int, bool]:
+    """The least and the greatest of some spans, by length and then by their bytes.
+
+    Last comes whether they strictly ascend or descend.
+    """
+    data: cython.const[uint8_t][::1] = spans.text
+    starts: cython.const[uint32_t][:] = spans.starts + np.uint32(spans.skip)
+    ends: cython.const[uint32_t][:] = spans.ends
+    text: cython.p_const_uchar = cython.address(data[0])
+    least: int64_t = 0
+    most: int64_t = 0
+    falls: int64_t = 0
+    rises: int64_t = 0
+    at: int64_t
+    with cython.nogil:
+        for at in range(1, starts.shape[0]):
+            if _compare(text, starts[at], ends[at], starts[most], ends[most]) > 0:
+                most, rises = at, rises + 1
+            elif _compare(text, starts[at], ends[at], starts[least], ends[least]) < 0:
+                least, falls = at, falls + 1
+    return least, most, max(rises, falls) == starts.shape[0] - 1
