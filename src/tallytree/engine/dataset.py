@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -12,7 +13,7 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import RefList
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spill import Buckets
-from tallytree.blocks.spool import Spool
+from tallytree.blocks.spool import ChunkList, Spool, spread
 from tallytree.labels.index import LabelIndex, as_labels, distinct
 from tallytree.options import Reading
 from tallytree.ptree.forest import Trees
@@ -48,6 +49,9 @@ class Dataset(Protocol):
     def fingerprint(self) -> str:
         """The same for the same rows."""
 
+    def part(self, share: float) -> Dataset:
+        """About this share of the segments, from all over."""
+
     def release(self) -> None:
         """No more trees will be asked for."""
 
@@ -80,6 +84,13 @@ class Spooled:
         from tallytree.store.fingerprints import rows_fingerprint
 
         return rows_fingerprint(self._spool.chunks, self._budget)
+
+    def part(self, share: float) -> Spooled:
+        spool, chunks = self._spool, ChunkList()
+        for at in spread(len(spool.chunks), share):
+            chunks.append(spool.chunks[at])
+        spool = replace(spool, chunks=chunks, text_bytes=int(spool.text_bytes * share))
+        return Spooled(spool, self.inputs, self._budget, self._segment_rows)
 
     def release(self) -> None:
         self._budget.scratch.discard(self._spool.folder)

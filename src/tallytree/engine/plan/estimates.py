@@ -18,6 +18,7 @@ from tallytree.units import GIB, MIB
 
 COMMON_ITEMS = 10
 LADDER_NODES, ASKED_NODES = 500_000, 50_000_000
+LADDER_BYTES = 12 * MIB
 BUDGETS = (64 * MIB, 128 * MIB, 256 * MIB, 512 * MIB, GIB, 4 * GIB)
 NO_BETTER = 1.03
 USUAL_RESULTS = 100_000
@@ -67,17 +68,18 @@ def _rungs() -> Iterator[Fraction]:
     yield from (Fraction(step, 10**power) for power in count(2) for step in (10, 5, 2))
 
 
-def _ladder(sample: Sample, query: ItemsetQuery, highest: float) -> Iterator[dict[str, Any]]:
+def _ladder(whole: Sample, query: ItemsetQuery, highest: float) -> Iterator[dict[str, Any]]:
     """Down to where the sample no longer tells, or the search gets long.
 
     Near a threshold that was asked for, it goes on only while that costs next to nothing.
     """
     previous = 0
-    asked = query.least_count(sample.transactions) if query.has_threshold else 0
+    asked = query.least_count(whole.transactions) if query.has_threshold else 0
     for support in _rungs():
-        min_count = replace(query, min_count=None, min_support=support).least_count(
-            sample.transactions
-        )
+        rung = replace(query, min_count=None, min_support=support)
+        sample = whole.enough_for(min_count := rung.least_count(whole.transactions))
+        if sample.dataset.text_bytes > LADDER_BYTES and previous:
+            return
         if (scaled := sample.count_for(min_count)) is None or previous == 1:
             return
         if support > highest and min_count > 1 or min_count == previous:

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,7 +28,8 @@ LEAST_SAMPLE, MOST_SAMPLE = 4 * MIB, 32 * MIB
 SAMPLE_SHARE = 64
 # Below this count in the sample, chance makes far more sets frequent than the source has.
 LEAST_TELLING_COUNT = 8
-GOOD_COUNT = 32
+GOOD_COUNT, AMPLE_COUNT = 32, 100
+LEAST_PART = MIB
 DEVIATIONS = 2
 TRUSTED_FACTOR, USEFUL_FACTOR = 3, 10
 
@@ -108,6 +110,18 @@ class Sample:
         seconds = (time.process_time() - start) / (1 if whole else self.fraction)
         self.reading_seconds = (not folder and spooler.reading_seconds) or seconds
         self.transactions = round(self.dataset.transactions / self.fraction)
+
+    def enough_for(self, min_count: int) -> Sample:
+        """A part of a large sample tells a high threshold as well."""
+        share = max(
+            AMPLE_COUNT / (min_count * self.fraction), LEAST_PART / (self.dataset.text_bytes + 1)
+        )
+        if self.fraction == 1 or share > 1 / 2:
+            return self
+        part = copy(self)
+        part.dataset = self.dataset.part(share)
+        part.fraction *= part.dataset.transactions / self.dataset.transactions
+        return part
 
     def count_for(self, min_count: int) -> int | None:
         """The same threshold in the sample, unless the sample is too small to tell."""
