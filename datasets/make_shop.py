@@ -1,4 +1,4 @@
-"""Remake shop.csv and orders.csv: python datasets/make_shop.py
+"""Remake shop.csv, orders.csv, sales.csv and departments.csv: python datasets/make_shop.py
 
 The baskets are synthetic. The Quest generator fills them from the made-up habits below.
 """
@@ -45,6 +45,20 @@ HABITS = {
 }
 BOUGHT_ALONE = "chocolate, water, orange juice, newspaper, garlic, batteries, flowers, soap"
 ORDERS_PER_DAY = 60
+SALES = 3000
+COUNTRIES = ("UK",) * 7 + ("France", "France", "Germany")
+ON_OFFER = ("bread", "milk", "coffee", "beer")
+DEAR = {"gin": 18, "red wine": 11, "salmon": 9, "nappies": 12, "chicken": 7, "postage": 4.5}
+DEPARTMENTS = {
+    "baby": "nappies, baby wipes, baby food",
+    "bakery": "bread, burger buns, tortillas",
+    "dairy": "milk, butter, eggs, yogurt, cheddar, brie, feta, mozzarella, parmesan",
+    "drinks": "beer, cola, gin, red wine, tonic water, water, orange juice",
+    "household": "toilet paper, kitchen roll, washing-up liquid, batteries, charcoal",
+    "meat and fish": "bacon, sausages, ham, minced beef, chicken, salmon, burgers",
+    "produce": "apples, bananas, oranges, lemons, limes, grapes, blueberries, avocados, lettuce, "
+    "tomatoes, cucumber, potatoes, carrots, onions, garlic, basil, dill",
+}
 
 
 def shop_baskets() -> list[list[str]]:
@@ -70,6 +84,39 @@ def write_shop(folder: Path) -> None:
             orders.writerows(
                 [10001 + number, day, name, 1 + int(3 * uniform() ** 4)] for name in row
             )
+    write_sales(folder, rows[:SALES])
+
+
+def write_sales(folder: Path, rows: list[list[str]]) -> None:
+    """A year of orders. Some codes have a second name, and those from abroad pay postage."""
+    chance, products = random.Random(SEED), sorted({name for row in rows for name in row})
+    codes = {name: f"P{101 + at}" for at, name in enumerate(products)} | {"postage": "POST"}
+    prices = {name: DEAR.get(name, int(60 + 240 * chance.random()) / 100) for name in codes}
+    with open(folder / "sales.csv", "w", newline="") as file:
+        sales = csv.writer(file, lineterminator="\n")
+        sales.writerow(
+            ["order_id", "date", "customer", "country", "code", "product", "quantity", "price"]
+        )
+        for number, row in enumerate(rows):
+            day, customer = (
+                date(2025, 1, 1) + timedelta(365 * number // len(rows)),
+                int(400 * chance.random()),
+            )
+            country = COUNTRIES[customer % len(COUNTRIES)]
+            row = row + ["postage"] * (country != "UK")
+            if country == "France" and "coffee" in row:
+                row = [name for name in row if name != "milk"]
+            if day.month == 12 and "red wine" in row:
+                row = list(dict.fromkeys([*row, "chocolate"]))
+            for name in row:
+                shown = f"{name} (offer)" if chance.random() < 0.1 and name in ON_OFFER else name
+                quantity = 1 if name == "postage" else 1 + int(3 * chance.random() ** 4)
+                line = codes[name], shown, quantity, f"{prices[name]:.2f}"
+                sales.writerow([20001 + number, day, f"C{customer:03}", country, *line])
+    with open(folder / "departments.csv", "w", newline="") as file:
+        listed = {name: own for own, names in DEPARTMENTS.items() for name in names.split(", ")}
+        table = ([codes[name], listed.get(name, "groceries")] for name in products)
+        csv.writer(file, lineterminator="\n").writerows([["code", "department"], *table])
 
 
 if __name__ == "__main__":

@@ -6,16 +6,24 @@ Editors and mypy read only what stands in a file.
 from dataclasses import fields
 from pathlib import Path
 
-from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
+from tallytree.options import (
+    FOR_EVALUATE,
+    NOT_FOR_BASKETS,
+    NOT_FOR_LOADS,
+    ItemsetQuery,
+    Reading,
+    Resources,
+    RuleQuery,
+)
 
 TARGET = Path(__file__).parents[1] / "src" / "tallytree" / "keywords.py"
 HEAD = '''"""The types of the keywords. `make keywords` writes this file from options.py."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from os import PathLike
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 Share = float | str | Fraction | Decimal
 Column = str | int
@@ -25,12 +33,15 @@ TYPES = {
     "A,B": "str | Iterable[Column]",
     "COL": "Column",
     "DIR": "str | PathLike[str]",
+    "FILE": "str | PathLike[str] | Mapping[Any, str]",
+    "N|COL=N|COL=CUTS": "int | str",
+    "ALPHA": "Share",
     "ITEM": "Hashable",
     "SIZE": "int | str",
     **dict.fromkeys("NK", "int"),
     **dict.fromkeys("SCX", "Share"),
 }
-FILTERS = ("min_len", "max_len", "top", "with_", "max_results")
+FILTERS = ("min_len", "max_len", "top", "by", "with_", "max_results")
 LIMITS = ("memory", "workers", "scratch", "max_scratch")
 POSITIONAL = ("min_support", "min_confidence")
 SPECS = {s.name: s for g in (Reading, ItemsetQuery, RuleQuery, Resources) for s in fields(g)}
@@ -42,13 +53,21 @@ def names(group, but=()):
 
 CLASSES = {
     "LimitOptions(TypedDict, total=False)": LIMITS,
-    "LoadOptions(LimitOptions, total=False)": [*names(Reading), "segment_rows", "scheduler"],
+    "ReadOptions(TypedDict, total=False)": names(Reading, NOT_FOR_LOADS),
+    "LoadOptions(LimitOptions, ReadOptions, total=False)": ["segment_rows", "scheduler"],
+    "LabelOptions(TypedDict, total=False)": [n for n in NOT_FOR_LOADS if n not in FOR_EVALUATE],
+    "EvaluateOptions(ReadOptions, LabelOptions, total=False)": [*FOR_EVALUATE, "measures"],
     "FilterOptions(TypedDict, total=False)": FILTERS,
-    "MineOptions(LoadOptions, FilterOptions, total=False)": [
+    "MineOptions(LoadOptions, LabelOptions, FilterOptions, total=False)": [
         *names(ItemsetQuery, FILTERS),
         *names(Resources, (*LIMITS, "segment_rows", "scheduler")),
     ],
     "RuleOptions(FilterOptions, total=False)": names(RuleQuery),
+    "ChoiceOptions(RuleOptions, total=False)": [
+        *POSITIONAL,
+        *("min_count", "without", "without_matching", "where"),
+    ],
+    "BasketOptions(TypedDict, total=False)": names(Reading, NOT_FOR_BASKETS),
     "MineRulesOptions(MineOptions, RuleOptions, total=False)": (),
 }
 
@@ -56,7 +75,7 @@ CLASSES = {
 def type_of(spec):
     metavar = spec.metadata["metavar"]
     one = TYPES.get(metavar, "str")
-    if "|" in metavar:
+    if "|" in metavar and metavar not in TYPES:
         one = f"Literal{metavar.split('|')}".replace("'", '"')
     return f"{one} | Iterable[{one}] | None" if spec.default == () else f"{one} | None"
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from bench.paper.ttree import Frequent
 from tallytree.blocks.files import BlockFile, FileRef
-from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged
 from tallytree.blocks.results import Itemsets
 from tallytree.engine.run import Run
@@ -50,8 +49,8 @@ class Database:
         ends = [self.rows * number // count for number in range(1, count + 1)]
         pieces, seen = [], 0
         for chunk in self.spool.chunks:
-            ranks = self.ranking.numbers(Labels.of_block(chunk.dictionary.read()))[0]
-            offsets, items = rank_rows(*chunk.read(), ranks)
+            own = chunk.read()
+            offsets, items = rank_rows(own.lengths, own.codes, self.ranking.numbers(own.labels)[0])
             inner = [end - seen for end in ends if seen < end < seen + chunk.rows]
             for start, stop in pairwise([0, *inner, chunk.rows]):
                 cut = offsets[start : stop + 1]

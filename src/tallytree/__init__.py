@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from tallytree.api.itemsets import FrequentItemsets
     from tallytree.api.mining import mine, mine_rules
     from tallytree.api.planning import plan
+    from tallytree.api.saved import read_itemsets, read_rules
     from tallytree.api.storing import inspect, load
     from tallytree.recommend import Recommender
 
@@ -28,6 +29,8 @@ __all__ = [
     "mine",
     "mine_rules",
     "plan",
+    "read_itemsets",
+    "read_rules",
 ]
 # Imported on first use, so that a command loads only what it needs.
 _HOMES = {
@@ -36,6 +39,8 @@ _HOMES = {
     "Recommender": "recommend",
     "inspect": "api.storing",
     "load": "api.storing",
+    "read_itemsets": "api.saved",
+    "read_rules": "api.saved",
     "plan": "api.planning",
     "mine": "api.mining",
     "mine_rules": "api.mining",

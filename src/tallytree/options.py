@@ -2,18 +2,27 @@
 
 import math
 import os
-from collections.abc import Callable, Hashable, Iterable
+import re
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
-from itertools import combinations
-from typing import Any, Self
+from itertools import combinations, pairwise
+from typing import Any, ClassVar, NamedTuple, Self
 
 from tallytree.errors import InputError
 from tallytree.units import parse_bytes, parse_count
 
 Parser = Callable[[Any], Any]
 NO_ITEM_SEP = "none"
+MOST_BINS = 1000
+PERIODS = ("year", "quarter", "month", "week", "weekday", "hour")
+# Reading options that are for one question, and so no part of a load.
+FOR_EVALUATE = ("group", "period")
+RELABELLING = ("labels", "categories", "bins")
+NOT_FOR_BASKETS = ("weight", "value", *FOR_EVALUATE)  # that are wanted one by one
+NOT_FOR_LOADS = ("label", *RELABELLING, "value", *FOR_EVALUATE)
 
 
 def option(metavar: str, help: str, parse: Parser = str, default: Any = None) -> Any:
@@ -119,6 +128,84 @@ def item_separator(value: str) -> str:
     return text
 
 
+class Condition(NamedTuple):
+    column: str
+    operator: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> Condition:
+        parts = re.fullmatch(r"(?s)\s*(.+?)\s*(!=|<>|<=|>=|==?|<|>)\s*(?![<>=])(.*?)\s*", str(text))
+        if not parts or parts[1][-1] in "<>=!":
+            raise InputError(
+                f"{text!r} is not COL OP VALUE, as in country=UK or 'date<2011-09-01'. "
+                "OP is =, !=, <, <=, > or >=."
+            )
+        column, value = (re.sub(r"""(?s)^(['"])(.*)\1$""", r"\2", parts[at]) for at in (1, 3))
+        return cls(column, {"==": "=", "<>": "!="}.get(parts[2], parts[2]), value)
+
+
+def conditions(value: str | Iterable[str]) -> tuple[str, ...]:
+    for text in (texts := several(value)):
+        Condition.parse(text)
+    return texts
+
+
+class Bins(NamedTuple):
+    """So many of about equal count, or those between the cuts. With no column, for all numbers."""
+
+    column: str | None
+    count_or_cuts: int | tuple[float, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> Bins:
+        column, _, rest = text.rpartition("=")
+        if rest.strip().isdecimal() and 2 <= int(rest) <= MOST_BINS:
+            return cls(column.strip() or None, int(rest))
+        with suppress(ValueError):
+            cuts = tuple(map(float, rest.strip().removesuffix(",").split(",")))
+            rising = all(a < b for a, b in pairwise([-math.inf, *cuts, math.inf]))
+            if column.strip() and rising and not rest.strip().isdecimal():
+                return cls(column.strip(), cuts)
+        raise InputError(
+            f"{text!r} is not N, COL=N or COL=18,30,65. N is from 2 to {MOST_BINS:,}, cuts ascend, "
+            "and a single cut takes a comma after it."
+        )
+
+
+def bin_choices(value: Any) -> tuple[str, ...]:
+    if isinstance(value, Mapping):
+        value = [
+            f"{column}={own}" if isinstance(own, int) else f"{column}={','.join(map(str, own))},"
+            for column, own in value.items()
+        ]
+    texts = tuple(map(str, several(value)))
+    if len({Bins.parse(text).column for text in texts}) < len(texts):
+        raise InputError("is given twice for the same columns.")
+    return texts
+
+
+def code_table(value: Any) -> Any:
+    """A path, or from Python a mapping."""
+    return (
+        tuple(value.items())
+        if hasattr(value, "items")
+        else value
+        if isinstance(value, tuple)
+        else user_path(value)
+    )
+
+
+def patterns(value: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(str, several(value)))
+
+
+def level(value: float | str | Fraction) -> Fraction:
+    if not 0 < (fraction := share(value)) < 1:
+        raise InputError(f"{value} must be between 0 and 1, as 0.05 is.")
+    return fraction
+
+
 @dataclass(frozen=True)
 class OptionGroup:
     def __post_init__(self) -> None:
@@ -149,6 +236,8 @@ def refuse_shared(*named: tuple[str, Iterable[Hashable]]) -> None:
 class Reading(OptionGroup):
     """Reading"""
 
+    keyed: ClassVar[bool] = False
+
     layout: str | None = option(
         "baskets|long|onehot|table",
         "How rows hold transactions. Worked out where it is plain.",
@@ -167,6 +256,27 @@ class Reading(OptionGroup):
         "keep|drop", "What an empty part of a key means.", one_of("keep", "drop")
     )
     columns: tuple[str | int, ...] | None = option("A,B", "Read only these columns.", comma_list)
+    drop_columns: tuple[str | int, ...] | None = option("A,B", "Read all but these.", comma_list)
+    where: tuple[str, ...] = option(
+        "'COL OP VALUE'", "Only such rows; OP is = != < <= > or >=. May repeat.", conditions, ()
+    )
+    time_format: str | None = option("FORMAT", "How times are spelt, such as %d/%m/%Y %H:%M.")
+    weight: str | int | None = option(
+        "COL", "Each basket stands for so many transactions.", lambda col: col
+    )
+    value: tuple[str | int, ...] = option(
+        "COL", "Sum this over each result's lines; repeat it to multiply.", several, ()
+    )
+    label: str | int | None = option("COL", "Show each item's name from here.", lambda col: col)
+    labels: Any = option("FILE", "Show names from a file of code and name.", code_table)
+    categories: Any = option(
+        "FILE", "Mine categories, from a file of item and category.", code_table
+    )
+    bins: tuple[str, ...] = option(
+        "N|COL=N|COL=CUTS", "Turn a table's numbers into intervals; may repeat.", bin_choices, ()
+    )
+    group: str | int | None = option("COL", "Count each group on its own.", lambda col: col)
+    period: str | None = option("|".join(PERIODS), "Group times by this.", one_of(*PERIODS))
     missing: tuple[str, ...] = option("TEXT", "Text that means no item; may repeat.", several, ())
     sep: str | None = option("TEXT", "The separator, such as ; or ::, or tab or space.", separator)
     encoding: str | None = option("NAME", "The text's encoding; UTF-8 unless given.")
@@ -180,6 +290,34 @@ class Reading(OptionGroup):
             object.__setattr__(self, "no_quantity", True)
         if self.no_quantity and self.quantity is not None:
             raise InputError("Pass --quantity or --no-quantity, not both.")
+        for group in (("label", "labels", "categories"), ("columns", "drop_columns")):
+            if len(given := [name for name in group if getattr(self, name) is not None]) > 1:
+                raise InputError(f"Pass {flag_name(given[0])} or {flag_name(given[1])}, not both.")
+        if self.period and self.group is None:
+            raise InputError("--period needs --group COL, the column that holds the times.")
+        if (
+            self.time_format
+            and not self.period
+            and all(own.operator in ("=", "!=") for own in self.conditions)
+        ):
+            raise InputError("--time-format is for --period, or a --where with <, <=, > or >=.")
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return list(map(Condition.parse, self.where))
+
+    @property
+    def side_columns(self) -> dict[str, tuple[str | int, ...]]:
+        """Those that say something about a row, and hold no items, by their option."""
+        single = {name: getattr(self, name) for name in ("weight", "label", "group")}
+        named = {name: (column,) for name, column in single.items() if column is not None}
+        return named | ({"value": self.value} if self.value else {})
+
+
+class KeyedReading(Reading):
+    """Keeps the key of each transaction, and their order."""
+
+    keyed = True
 
 
 @dataclass(frozen=True)
@@ -197,8 +335,12 @@ class ItemsetQuery(OptionGroup):
     min_len: int = option("K", "At least K items.", positive, 1)
     max_len: int | None = option("K", "At most K items.", positive)
     top: int | None = option("K", "Only the best K.", positive)
+    by: str | None = option("MEASURE", "What --top ranks by; support unless given.")
     with_: tuple[Hashable, ...] = option("ITEM", "Must hold ITEM; may repeat.", several, ())
     without: tuple[Hashable, ...] = option("ITEM", "Take ITEM out; may repeat.", several, ())
+    without_matching: tuple[str, ...] = option(
+        "PATTERN", "Take out the items that match, as POST*; may repeat.", patterns, ()
+    )
     max_results: int = option("N", "Stop if there would be more results.", positive, 10**9)
 
     def __post_init__(self) -> None:
@@ -230,11 +372,19 @@ class RuleQuery(OptionGroup):
     min_lift: Fraction | None = option("X", "Only rules with at least this lift.", ratio)
     antecedent: tuple[Hashable, ...] = option("ITEM", "On the left; may repeat.", several, ())
     consequent: tuple[Hashable, ...] = option("ITEM", "On the right; may repeat.", several, ())
+    antecedent_from: tuple[str, ...] = option(
+        "PATTERN", "Every item on the left matches; may repeat.", patterns, ()
+    )
+    consequent_from: tuple[str, ...] = option(
+        "PATTERN", "Every item on the right matches, as income=*; may repeat.", patterns, ()
+    )
     max_antecedent: int | None = option("K", "At most K items on the left.", positive)
     max_consequent: int | None = option("K", "At most K items on the right.", positive)
     measures: tuple[str, ...] | None = option("A,B", "Further measures, or `all`.", comma_list)
     non_redundant: bool = option("", "Drop rules no better than a more general one.", bool, False)
-    by: str | None = option("MEASURE", "What --top ranks by; support unless given.")
+    significance: Fraction | None = option(
+        "ALPHA", "Only rules whose every item helps by more than chance, as at 0.05.", level
+    )
 
 
 @dataclass(frozen=True)

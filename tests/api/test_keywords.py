@@ -8,7 +8,7 @@ import pytest
 
 import tallytree
 from scripts import write_keywords
-from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
+from tallytree.options import FOR_EVALUATE, ItemsetQuery, Reading, Resources, RuleQuery
 from tallytree.wording import in_python
 
 
@@ -20,7 +20,7 @@ def test_help_lists_every_keyword():
     names = {
         s.name for group in (Reading, ItemsetQuery, RuleQuery, Resources) for s in fields(group)
     }
-    assert names <= inspect.signature(tallytree.mine_rules).parameters.keys()
+    assert names - set(FOR_EVALUATE) <= inspect.signature(tallytree.mine_rules).parameters.keys()
     assert "max_len: At most K items." in pydoc.render_doc(tallytree.mine)
 
 

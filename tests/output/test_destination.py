@@ -134,7 +134,7 @@ def test_the_name_or_the_option_picks_the_format(budget, tmp_path, capfd):
 
 
 def test_bad_options_are_refused_before_any_work(budget, tmp_path):
-    for name in ("a.xlsx", "a", "csv", "a.gz"):
+    for name in ("a.docx", "a", "csv", "a.gz"):
         with refused(InputError, match="--format"):
             Destination(tmp_path / name)
     with refused(InputError, match="not one of"):

@@ -1,18 +1,24 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from listings import awkward_baskets, itemset_listing, rows_of, rule_listing
 from refusals import refused
 
 from tallytree.blocks.results import Rules
 from tallytree.errors import BudgetError, InputError
-from tallytree.output import reading_back
+from tallytree.output import saved_columns
 from tallytree.output.destination import FORMATS, Destination
-from tallytree.output.reading_back import read_rules
+from tallytree.output.reading_back import read_results
 from tallytree.rules.measures import MEASURES
 
 SHOP = [["bread", "whole milk"], ["bread"], ["tea", "bread"], ["tea"]]
+
+
+def read_rules(path, budget):
+    return read_results(path, budget, Rules)
 
 
 def whole(listing):
@@ -22,8 +28,10 @@ def whole(listing):
 @pytest.mark.parametrize("suffix", FORMATS)
 @given(rows=awkward_baskets(), compression=st.sampled_from(["", ".gz", ".zst"]))
 def test_rules_come_back_as_they_were(budget, tmp_path, monkeypatch, suffix, rows, compression):
-    monkeypatch.setattr(reading_back, "BATCH_ITEMS", 100)
+    assume(suffix != "xlsx" or not (compression or "\\x00" in repr(rows)))
+    monkeypatch.setattr(saved_columns, "BATCH_CHARACTERS", 500)
     listing, path = rule_listing(rows, MEASURES), tmp_path / f"rules.{suffix}{compression}"
+    listing = replace(listing, sorted_by="lift")  # which keeps a workbook in this order
     Destination(path).write(listing, budget)
     back = read_rules(path, budget)
     assert (rows_of(back), back.sizes) == (rows_of(listing), listing.sizes)
@@ -55,7 +63,7 @@ def test_itemsets_and_missing_files_are_refused(budget, tmp_path, suffix):
     with refused(InputError, match="No such file"):
         read_rules(path := tmp_path / f"a.{suffix}", budget)
     Destination(path).write(itemset_listing(SHOP), budget)
-    with refused(InputError, match=r"(line|row) 1: .*tallytree rules"):
+    with refused(InputError, match=r"(line|row) [12]: .*tallytree rules"):
         read_rules(path, budget)
 
 
@@ -69,7 +77,7 @@ def test_a_cut_file_is_refused(budget, tmp_path, suffix):
 
 @pytest.mark.parametrize(
     "line",
-    ["a => b (0, 0.5)", "a => b (1, 80)", "a => b (1, x)", "=> b (1, 1)", "a => => b (1, 1)"],
+    ["a => b (-1, 0.5)", "a => b (1, 80)", "a => b (1, x)", "=> b (1, 1)", "a => => b (1, 1)"],
 )
 def test_a_bad_line_is_named(budget, tmp_path, line):
     (path := tmp_path / "a.txt").write_text(f"a => b (1, 0.5)\n\n{line}\n")

@@ -34,7 +34,7 @@ def in_order(listing, column):
         firsts = [-row[-1] for row in rows]
     else:
         block = listing.block_type.join(list(listing.blocks(1)))
-        [values] = measure_values(block, [column], listing.transactions)
+        [values] = measure_values(block, [column], listing)
         firsts = -values if MEASURES[column].higher_is_better else values
     keys = [(first, length(row), row) for first, row in zip(firsts, rows, strict=True)]
     return [key[-1] for key in sorted(keys)]

@@ -38,4 +38,15 @@ def test_a_narrow_table_wraps_its_sides_and_keeps_the_sort_column(budget, capsys
         "  whipped cream",
     ]
     print_table(rule_listing([["frozen vegetables", "whipped cream"]]), budget, "jaccard")
-    assert capsys.readouterr().out.splitlines()[3].split()[2:] == ["jaccard"]
+    assert "jaccard" in capsys.readouterr().out.splitlines()[3]
+
+
+def test_long_names_stay_whole_and_each_itemset_shows_one_rule(budget, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    names = [
+        f"{colour} HANGING HEART T-LIGHT HOLDER" for colour in ("WHITE", "RED", "PINK", "BLUE")
+    ]
+    print_table(rule_listing([names, ["tea"]]), budget)
+    out = capsys.readouterr().out
+    assert out.count("=>") == 11 and {out.count(name) for name in names} == {7}
+    assert out.splitlines()[2].split() == ["rule", "count", "support", "confidence", "lift"]

@@ -112,9 +112,9 @@ def test_labels_are_read_as_they_are_when_mining(tmp_path):
 
 def test_what_cannot_work_is_refused(tmp_path):
     (rules := rules_of(SHOP)).write(tmp_path / "rules.txt")
-    with refused(InputError, match="only a count and a confidence"):
+    with refused(InputError, match="have no lift"):
         Recommender(tmp_path / "rules.txt", "lift")
-    with refused(InputError, match="path of a rules file"):
+    with refused(InputError, match="a path or a dataframe"):
         Recommender(SHOP)
     with refused(InputError, match="--top"):
         rules.recommend(["bread"], 0)

@@ -97,8 +97,8 @@ def test_names_are_forgiving_and_a_wrong_one_gets_the_list():
 
 
 def test_columns_are_the_defaults_then_those_asked_for():
-    query = RuleQuery(measures="Phi, lift,cosine,", by="jaccard")
-    assert chosen_measures(query) == (*DEFAULT_MEASURES, "phi", "cosine", "jaccard")
+    query = RuleQuery(measures="Phi, lift,cosine,")
+    assert chosen_measures(query, "jaccard") == (*DEFAULT_MEASURES, "phi", "cosine", "jaccard")
     assert chosen_measures(RuleQuery(measures="ALL")) == tuple(MEASURES)
 
 

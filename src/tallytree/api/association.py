@@ -5,12 +5,16 @@ from __future__ import annotations
 from collections import namedtuple
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from tallytree.api.results import Results
 from tallytree.blocks.results import Rules
+from tallytree.engine.stats import Origin
+from tallytree.keywords import BasketOptions
+from tallytree.options import KeyedReading, positive
 from tallytree.output.atomic import AnyPath
 from tallytree.output.columns import column_names
+from tallytree.signatures import takes
 
 if TYPE_CHECKING:
     from tallytree.recommend import Recommendation, Recommender
@@ -26,21 +30,19 @@ class AssociationRules(Results[Rules]):
     def __iter__(self) -> Iterator[Any]:
         return map(_rule_type(column_names(self.listing))._make, super().__iter__())
 
-    def report(self, path: AnyPath, by: str = "lift") -> None:
-        """Write one HTML page that works offline, with the rules that rank best by a measure."""
+    def report(self, path: AnyPath, by: str | None = None) -> None:
+        """Write one HTML page that works offline. Its rules start in the order of `by`, or lift."""
         from tallytree.output.report import Report
 
         with self._run.watched():
-            Report(path, by, self.inputs).write(
-                self.listing, self.budget, self.stats, self.item_counts
-            )
+            Report(path, by, self.inputs).write(self.listing, self.budget, self.item_counts)
 
     def recommend(
         self, basket: Iterable[Hashable], top: int = 5, by: str = "confidence"
     ) -> list[Recommendation]:
         """The best items that are not in the basket, each with the rule behind it.
 
-        The index is kept for the next call. For many baskets at once, see `Recommender`.
+        The index is kept for the next call. For many baskets, see `recommend_for`.
         """
         from tallytree.recommend import Recommender
 
@@ -48,6 +50,22 @@ class AssociationRules(Results[Rules]):
             self._drop_recommender()
             recommender = self._recommenders[by] = Recommender(self, by)
         return recommender.recommend(basket, top)
+
+    @takes(BasketOptions)
+    def recommend_for(
+        self,
+        baskets: object,
+        top: int = 5,
+        by: str = "confidence",
+        **options: Unpack[BasketOptions],
+    ) -> AssociationRules:
+        """A row for each pick for each basket of any source: id, rank, item, and then the rule."""
+        from tallytree.engine.picks import recommend_for
+
+        reading, rules, budget = KeyedReading.take({**options}), self.listing, self.budget
+        with self._run.watched(), budget.scope():
+            picks, dataset = recommend_for(rules, baskets, reading, positive(top), by, budget)
+        return AssociationRules(picks, self._run, Origin.of_dataset(dataset, self.inputs))
 
     def close(self) -> None:
         self._drop_recommender()

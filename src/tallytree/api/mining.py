@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
 from tallytree.api.itemsets import FrequentItemsets
+from tallytree.engine.basis import Mined
 from tallytree.engine.dataset import open_dataset
+from tallytree.engine.emptiness import why_no_itemset
 from tallytree.engine.found import Use
-from tallytree.engine.itemsets import check_query, find_itemsets
+from tallytree.engine.itemsets import check_query, find_itemsets, find_valued_itemsets
 from tallytree.engine.run import Run
 from tallytree.engine.source import Source
 from tallytree.engine.stats import Origin
@@ -20,6 +21,7 @@ from tallytree.signatures import takes
 
 if TYPE_CHECKING:
     from tallytree.api.association import AssociationRules
+    from tallytree.engine.rulemaking import Keep
 
 
 @takes(MineOptions)
@@ -39,8 +41,8 @@ def mine(
     """
     given: dict[str, Any] = {**options, "min_support": min_support}
     reading, query = Reading.take(given), ItemsetQuery.take(given)
-    check_query(query)
-    with _closed_on_failure(Run(Resources.take(given), progress=progress, client=client)) as run:
+    check_query(query, bool(reading.value))
+    with Run(Resources.take(given), progress=progress, client=client).until_failure() as run:
         return itemsets_in(source, reading, query, run, count=count, lasting=True)
 
 
@@ -56,34 +58,24 @@ def mine_rules(
     **options: Unpack[MineRulesOptions],
 ) -> AssociationRules:
     """Find rules in one step, as `tallytree rules` does, mining only the itemsets needed."""
+    from tallytree.engine.rulemaking import counted
+
     given: dict[str, Any] = {
         **options,
         "min_support": min_support,
         "min_confidence": min_confidence,
     }
     reading, query, rules = rule_question(given)
-    with _closed_on_failure(Run(Resources.take(given), progress=progress, client=client)) as run:
-        return rules_in(source, reading, query, rules, run, count=count)
+    with Run(Resources.take(given), progress=progress, client=client).until_failure() as run:
+        return rules_in(source, reading, query, rules, run, counted if count else None)
 
 
 def rule_question(options: dict[str, Any]) -> tuple[Reading, ItemsetQuery, RuleQuery]:
     from tallytree.engine.rule_checks import check_rule_query
 
     question = Reading.take(options), ItemsetQuery.take(options), RuleQuery.take(options)
-    check_rule_query(*question[1:])
+    check_rule_query(*question[1:], bool(question[0].value))
     return question
-
-
-@contextmanager
-def _closed_on_failure(run: Run) -> Iterator[Run]:
-    """If all goes well, the run's results will close it."""
-    try:
-        with run.watched():
-            yield run
-    except BaseException:
-        run.failed = True
-        run.close()
-        raise
 
 
 def itemsets_in(
@@ -96,8 +88,15 @@ def itemsets_in(
     lasting: bool = False,
 ) -> FrequentItemsets:
     source = _source(data, reading, (query, count), run, lasting)
-    found = find_itemsets(source, query, Use.COUNTING if count else Use.LISTING, run.budget)
-    return FrequentItemsets(found, source, query, run)
+    if source.valued:
+        found = find_valued_itemsets(source, query, run.budget)
+    else:
+        found = find_itemsets(source, query, Use.COUNTING if count else Use.LISTING, run.budget)
+    why = "" if found.listing.total else why_no_itemset(query, found.ptrees.items)
+    origin = Origin.of(found, source, run.budget)
+    listing = replace(found.listing, why_empty=why, settings=origin.settings(query, reading))
+    basis = Mined(found._replace(listing=listing), source, query, run.budget)
+    return FrequentItemsets(listing, run, origin, basis)
 
 
 def rules_in(
@@ -106,20 +105,22 @@ def rules_in(
     query: ItemsetQuery,
     rules: RuleQuery,
     run: Run,
-    *,
-    count: bool = False,
+    keep: Keep | None = None,
 ) -> AssociationRules:
     from tallytree.api.association import AssociationRules
     from tallytree.engine.rulemaking import find_rules
 
     source = _source(data, reading, (query, rules), run, lasting=False)
-    use = Use.COUNTING if count else Use.LISTING
-    listing, found = find_rules(source, query, rules, use, run.budget)
-    return AssociationRules(listing, run, Origin.of(found, source, run.budget))
+    listing, found = find_rules(source, query, rules, keep, run.budget)
+    origin = Origin.of(found, source, run.budget)
+    settings = origin.settings(query, rules, reading) + listing.settings
+    return AssociationRules(replace(listing, settings=settings), run, origin)
 
 
 def _source(data: object, reading: Reading, question: Any, run: Run, lasting: bool) -> Source:
     if run.checkpoint:
         run.checkpoint.ask(*question)
     opener = partial(open_dataset, data, reading, run.resources.segment_rows)
-    return Source(opener, run.resources, run.checkpoint, lasting=lasting)
+    return Source(
+        opener, run.resources, run.checkpoint, lasting=lasting, valued=bool(reading.value)
+    )

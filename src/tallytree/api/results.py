@@ -6,19 +6,23 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
 from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.engine.basis import Basis
 from tallytree.engine.found import only_counted
 from tallytree.engine.run import Run
 from tallytree.engine.stats import Origin, spending
 from tallytree.errors import InputError
+from tallytree.keywords import ChoiceOptions, EvaluateOptions
+from tallytree.options import ItemsetQuery, Reading, RuleQuery
 from tallytree.output.atomic import AnyPath
-from tallytree.output.columns import noun
+from tallytree.output.columns import noun, ranking_column
 from tallytree.output.destination import Destination
 from tallytree.resources.budget import Budget, import_extra
+from tallytree.signatures import takes
 from tallytree.units import KIB
 
 if TYPE_CHECKING:
@@ -44,15 +48,23 @@ def _count_holders(run: Run, change: int) -> None:
 class Results[Block: (Itemsets, Rules)]:
     """Results on disk. The scratch files go when the last results that share them are closed."""
 
-    def __init__(self, listing: Listing[Block], run: Run, origin: Origin | None = None) -> None:
-        origin = origin or Origin({}, [], np.zeros(0, np.int64))
+    def __init__(
+        self,
+        listing: Listing[Block],
+        run: Run,
+        origin: Origin | None = None,
+        basis: Basis | None = None,
+    ) -> None:
+        self._origin = origin = origin or Origin({}, [], np.zeros(0, np.int64))
+        self._basis = basis or Basis(listing, run.budget)
         self.stats: dict[str, Any] = origin.findings | {"results": listing.total} | spending(run)
         self.listed = listing.blocks is not only_counted
         self.resources = run.resources
         self.noun, self.sizes = noun(listing), listing.sizes
-        self.total = listing.total
+        self.total, self.why_empty = listing.total, listing.why_empty
         self.transactions = listing.transactions
         self.inputs, self.item_counts = origin.inputs, origin.item_counts
+        self.settings = listing.settings
         self._run = run
         self._open: Listing[Block] | None = listing
         _count_holders(run, +1)
@@ -105,8 +117,40 @@ class Results[Block: (Itemsets, Rules)]:
             yield block
             self._opened()
 
+    @takes(ChoiceOptions)
+    def filter(self, **options: Unpack[ChoiceOptions]) -> Self:
+        """Those that pass these options of `rules`. `where` tests a column: "leverage>0.01"."""
+        from tallytree.engine.filtering import filtered
+
+        given: dict[str, Any] = {**options}
+        question = ItemsetQuery.take(given), RuleQuery.take(given), Reading.take(given).where
+        listing = filtered(self.listing, self._basis, *question, self.budget)
+        return type(self)(listing, self._run, self._origin, self._basis)
+
+    def head(self, n: int = 10, by: str | None = None) -> Self:
+        """The best `n` in order. Unless they have an order, that is by count or a rule's lift."""
+        return self.filter(top=n, by=ranking_column(self.listing, by))
+
+    @takes(EvaluateOptions)
+    def evaluate(self, source: object, **options: Unpack[EvaluateOptions]) -> Self:
+        """Count each result in another source, or in each `group` of that."""
+        from tallytree.engine.evaluation import evaluate, evaluation_figures, evaluation_measures
+
+        given: dict[str, Any] = {**options}
+        reading, patterns = Reading.take(given), self.listing
+        figures = evaluation_figures(evaluation_measures(patterns, given.get("measures")), reading)
+        with self._run.watched(), self.budget.scope():
+            listing, dataset = evaluate(patterns, source, reading, figures, self.budget)
+        return type(self)(listing, self._run, Origin.of_dataset(dataset, self.inputs))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw rules as a scatter, or the most frequent itemsets as bars. Returns the Axes."""
+        from tallytree.output.plots import plot
+
+        return plot(self.listing, ax)
+
     def write(self, path: AnyPath, format: str | None = None, sort: str | None = None) -> None:
-        """Save as .txt, .jsonl, .csv, .parquet or .spmf; a further .gz or .zst compresses."""
+        """Save as .txt, .jsonl, .csv, .parquet, .xlsx or .spmf. Add .gz or .zst to compress."""
         with self._run.watched():
             Destination(path, format, sort, self.inputs).write(self.listing, self.budget)
 

@@ -48,7 +48,7 @@ def keep_blocks[Block: (Itemsets, Rules)](
     What does not fit is still measured for a while, so that the refusal can name enough.
     """
     kept = BlockList(like.block_type, scratch)
-    name, advice = _names(like.block_type)
+    name, advice = names_and_advice(like.block_type)
     size, full = 0, False
 
     def take(block: Block) -> None:
@@ -81,7 +81,7 @@ def tally_blocks[Block: (Itemsets, Rules)](
 ) -> dict[int, int]:
     """How many rows of a stream have each length."""
     sizes: Counter[int] = Counter()
-    name, advice = _names(block_type)
+    name, advice = names_and_advice(block_type)
     try:
         for block in regroup(blocks, KEPT_BLOCK_BYTES):
             tally = np.bincount(block.lengths())
@@ -95,5 +95,5 @@ def tally_blocks[Block: (Itemsets, Rules)](
     return dict(sorted(sizes.items()))
 
 
-def _names[Block: (Itemsets, Rules)](block_type: type[Block]) -> tuple[str, str]:
+def names_and_advice[Block: (Itemsets, Rules)](block_type: type[Block]) -> tuple[str, str]:
     return ("rules", FEWER_RULES) if block_type is Rules else ("itemsets", FEWER_ITEMSETS)

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.results import Itemsets, Rules
+from tallytree.blocks.results import Itemsets, Rules, figures_at
 
 Counts = NDArray[np.int64]
 # Yields the counts of each block of itemsets, in order. It may read ahead.
@@ -24,12 +24,22 @@ def runs_within(costs: Counts, most: int) -> Iterator[tuple[int, int]]:
 
 def between[Block: (Itemsets, Rules)](block: Block, start: int, stop: int) -> Block:
     """A run of rows that shares the block's items."""
+    figures = figures_at(block, slice(start, stop))
     if isinstance(block, Rules):
         sides = (between(side, start, stop) for side in block[:2])
-        return Rules(next(sides), next(sides), block.counts[start:stop])
+        return Rules(next(sides), next(sides), block.counts[start:stop], figures)
     offsets = block.offsets[start : stop + 1]
     items = block.items[offsets[0] : offsets[-1]]
-    return Itemsets(offsets - offsets[0], items, block.counts[start:stop])
+    return Itemsets(offsets - offsets[0], items, block.counts[start:stop], figures)
+
+
+def hits(itemsets: Itemsets, flags: NDArray[np.bool_]) -> Counts:
+    """For each set, the number of its items that are flagged. None is empty."""
+    return np.add.reduceat(flags, itemsets.offsets[:-1], dtype=np.int64)
+
+
+def holding(itemsets: Itemsets, required: Counts) -> NDArray[np.bool_]:
+    return hits(itemsets, np.isin(itemsets.items, required)) == len(required)
 
 
 def by_part[Block: (Itemsets, Rules)](
@@ -61,6 +71,7 @@ def _cut[Block: (Itemsets, Rules)](block: Block, size: int) -> Iterator[Block]:
         yield block
         return
     costs = 4 * block.lengths() + (40 if isinstance(block, Rules) else 16)
+    costs += 0 if block.figures is None else 8 * block.figures.shape[1]
     for start, stop in runs_within(costs, size):
         yield between(block, start, stop)
 

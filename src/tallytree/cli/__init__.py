@@ -14,7 +14,18 @@ from tallytree.errors import InputError, TallytreeError
 from tallytree.resources.progress import printable
 from tallytree.version import __version__
 
-COMMANDS = ("mine", "rules", "plan", "generate", "scale", "load", "inspect", "report", "recommend")
+COMMANDS = (
+    "mine",
+    "rules",
+    "evaluate",
+    "plan",
+    "generate",
+    "scale",
+    "load",
+    "inspect",
+    "report",
+    "recommend",
+)
 INTERRUPTED = 130
 
 

@@ -8,7 +8,7 @@ import click
 from tallytree.cli.options import GroupedCommand, options_of, quiet, sources, stats
 from tallytree.cli.writing import Closing, input_files, start_run
 from tallytree.engine.stats import spending
-from tallytree.options import Reading, Resources
+from tallytree.options import NOT_FOR_LOADS, Reading, Resources
 from tallytree.store.loading import append
 from tallytree.units import format_bytes, plural
 
@@ -18,7 +18,7 @@ from tallytree.units import format_bytes, plural
 @click.option("--store", required=True, metavar="DIR", help="A new folder, or a store.")
 @click.option("--again", is_flag=True, help="Add data that the store already holds.")
 @click.option("--new-orders", is_flag=True, help="Ids that the store holds name other orders here.")
-@options_of(Reading, Resources, leave_out=("checkpoint", "items_per_partition"))
+@options_of(Reading, Resources, leave_out=(*NOT_FOR_LOADS, "checkpoint", "items_per_partition"))
 @quiet
 @stats
 def command(

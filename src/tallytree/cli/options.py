@@ -66,7 +66,7 @@ def writing_options(function: Any) -> Any:
         stats,
         click.option("--count", is_flag=True, help="Only say how many there are of each size."),
         click.option("--sort", metavar="COLUMN", help="Order the rows; best first for numbers."),
-        click.option("--format", metavar="NAME", help="txt, jsonl, csv, parquet or spmf."),
+        click.option("--format", metavar="NAME", help="txt, jsonl, csv, parquet, xlsx or spmf."),
         click.option("-o", "--output", metavar="OUT", help="Its suffix picks the format."),
     ):
         function = option(function)

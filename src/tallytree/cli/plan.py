@@ -10,7 +10,7 @@ import click
 from tallytree.cli.options import GroupedCommand, options_of, quiet, sources
 from tallytree.cli.writing import start_run
 from tallytree.engine.plan.estimates import make_plan
-from tallytree.options import ItemsetQuery, Reading, Resources
+from tallytree.options import FOR_EVALUATE, ItemsetQuery, Reading, Resources, RuleQuery
 from tallytree.resources.progress import printable
 from tallytree.units import format_bytes, plural
 
@@ -18,7 +18,11 @@ from tallytree.units import format_bytes, plural
 @click.command("plan", cls=GroupedCommand)
 @sources
 @options_of(
-    ItemsetQuery, Reading, Resources, leave_out=("top", "max_results", "checkpoint", "scheduler")
+    ItemsetQuery,
+    RuleQuery,
+    Reading,
+    Resources,
+    leave_out=(*FOR_EVALUATE, "max_results", "checkpoint", "scheduler"),
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @quiet
@@ -26,16 +30,17 @@ def command(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Estimate what a run would find and need.
 
     From a random sample: how the source is read, the number of itemsets at a ladder of supports,
-    and the workers, partitions, scratch space and time at several budgets.
+    and the workers, partitions, scratch space and time at several budgets. With the options of
+    `rules`, it estimates their number too.
 
     \b
     Examples:
       tallytree plan baskets.csv
       tallytree plan big.dat --min-support 0.01% --json
     """
-    reading, query = Reading.take(options), ItemsetQuery.take(options)
+    question = Reading.take(options), ItemsetQuery.take(options), RuleQuery.take(options)
     with start_run(options) as run:
-        plan = make_plan(sources, reading, query, run.resources, run.budget)
+        plan = make_plan(sources, *question, run.resources, run.budget)
     sys.set_int_max_str_digits(0)
     click.echo(json.dumps(plan, indent=2) if as_json else "\n".join(map(printable, _lines(plan))))
 
@@ -47,6 +52,18 @@ def _itemsets(figures: dict[str, Any], unknown: str) -> str:
     if most is None:
         return f"at least {least:,}" if least else unknown
     return f"{least:,} to {most:,}" if least else f"at most {most:,}"
+
+
+def _rules(plan: dict[str, Any]) -> str:
+    at = f"At a minimum count of {plan['min_count']:,}"
+    if plan["rules"] is not None:
+        about = "about " * (plan["sample_fraction"] < 1)
+        return f"{at}: {about}{plural(plan['rules'], 'rule')}, before any --significance or --top."
+    if plan["rules_least"]:
+        return (
+            f"{at}: more than {plan['rules_least']:,} rules, which is as far as they are counted."
+        )
+    return f"{at}, the sample cannot tell how many rules there are."
 
 
 def _lines(plan: dict[str, Any]) -> Iterator[str]:
@@ -71,6 +88,8 @@ def _lines(plan: dict[str, Any]) -> Iterator[str]:
         )
         yield f"{100 * rung['support']:>9g}%{rung['min_count']:>14,}{itemsets:>28}"
     yield ""
+    if "rules" in plan:
+        yield _rules(plan)
     if plan["costs_min_count"] != plan["min_count"]:
         yield f"A minimum count of {plan['min_count']:,} is beyond what the sample can tell."
         yield f"It will take more than these estimates for {plan['costs_min_count']:,}:"

@@ -9,7 +9,7 @@ import click
 from tallytree.cli.options import GroupedCommand, GroupedOption, options_of
 from tallytree.engine.run import Run
 from tallytree.errors import InputError, RunError
-from tallytree.options import Reading, Resources, flag_name
+from tallytree.options import NOT_FOR_BASKETS, Reading, Resources, flag_name
 from tallytree.resources.budget import import_extra
 from tallytree.resources.progress import printable
 from tallytree.scale.design import choose_data, design_points, parse_lists
@@ -52,7 +52,7 @@ def list_options(function: Any) -> Any:
 @click.option("--cache", metavar="DIR", help="For data files; `data` under -o unless given.")
 @click.option("--scratch", metavar="DIR", help="Where temporary files go.")
 @click.option("--fresh", is_flag=True, help="Discard the folder's earlier results.")
-@options_of(Reading)
+@options_of(Reading, leave_out=NOT_FOR_BASKETS)
 def command(sources: tuple[str, ...], **options: Any) -> None:
     """Measure how time and memory grow.
 

@@ -15,6 +15,7 @@ from tallytree.errors import InputError
 from tallytree.options import Resources
 from tallytree.output.atomic import check_target, whole_file
 from tallytree.output.destination import Destination
+from tallytree.resources import progress
 from tallytree.store.manifest import is_store
 from tallytree.units import format_bytes, plural
 
@@ -50,10 +51,7 @@ class Closing:
         """The results are closed by now, so that the time includes deleting their files."""
         self.write_stats(stats := results.stats | spending(run))
         if not results.total:
-            run.progress.say(
-                f"No {results.noun} passes. The minimum count is {stats['min_count']:,}, "
-                f"and the largest count of any item is {stats['largest_count']:,}."
-            )
+            run.progress.say(f"No {results.noun} passes. {results.why_empty}".strip())
         seconds = sum(stats["seconds"].values())
         run.progress.say(
             f"{plural(results.total, results.noun)} in {seconds:.2f} s. "
@@ -66,23 +64,29 @@ class Closing:
 class Writing:
     """Checked before the long work starts."""
 
-    def __init__(self, sources: Sequence[str], options: dict[str, Any]) -> None:
-        inputs, output = input_files(sources), options["output"]
-        self.count_only: bool = options["count"]
+    def __init__(self, sources: Sequence[str], options: dict[str, Any], *others: Path) -> None:
+        inputs, output = [*input_files(sources), *others], options["output"]
+        inputs += [
+            Path(own).expanduser() for own in map(options.get, ("labels", "categories")) if own
+        ]
+        self.count_only: bool = options.get("count", False)
         for flag, name in (("-o", "output"), ("--format", "format"), ("--sort", "sort")):
             if self.count_only and options[name] is not None:
                 raise InputError(f"--count writes no results, so it does not go with {flag}.")
+        if self.count_only and options.get("value"):
+            raise InputError("--count writes no results, so it does not go with --value.")
         self.destination = Destination(output, options["format"], options["sort"], inputs)
-        self._as_table = output is None and options["format"] is None and sys.stdout.isatty()
+        self.as_table = output is None and options["format"] is None and sys.stdout.isatty()
         self.closing = Closing(options["stats"], output, inputs)
 
     def deliver(self, results: Results[Any]) -> None:
         if self.count_only:
+            progress.clear()
             sys.set_int_max_str_digits(0)  # a row of n items has 2**n subsets
             for length, count in results.sizes.items():
                 click.echo(f"size {length} {count}")
             click.echo(f"total {results.total}")
-        elif self._as_table:
+        elif self.as_table:
             from tallytree.output.terminal import print_table
 
             print_table(results.listing, results.budget, self.destination.sort)

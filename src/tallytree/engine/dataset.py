@@ -1,6 +1,6 @@
 """A source once it has been read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,8 @@ from tallytree.blocks.spans import Spans
 from tallytree.blocks.spill import Buckets
 from tallytree.blocks.spool import ChunkList, Spool, spread
 from tallytree.labels.index import LabelIndex, as_labels, distinct
-from tallytree.options import Reading
+from tallytree.labels.naming import label_keys
+from tallytree.options import RELABELLING, Reading
 from tallytree.ptree.forest import Trees
 from tallytree.ptree.segments import Ranking, build_ptrees
 from tallytree.resources import progress
@@ -33,6 +34,8 @@ class Dataset(Protocol):
     inputs: list[Path]
     dictionaries: Sequence[Ref]
     restore: Callable[[Labels], Labels] | None
+    names: Mapping[str, str]  # that stand for codes
+    filtered: bool  # by --where
 
     def order(self, labels: Labels, counts: Array) -> Array:
         """The order in which the trees will have these labels, which are sorted by their bytes."""
@@ -63,37 +66,35 @@ class Spooled:
         self.transactions, self.text_bytes = spool.transactions, spool.text_bytes
         self.description, self.restore, self.inputs = spool.description, spool.restore, inputs
         self.dictionaries: Sequence[Ref] = spool.chunks.dictionaries
-        self._spool, self._budget = spool, budget
-        self._segment_rows, self.largest_block = segment_rows, 0
+        self.spool, self.names, self._budget = spool, spool.names, budget
+        self._segment_rows, self.largest_block, self.filtered = segment_rows, 0, False
 
     def order(self, labels: Labels, counts: Array) -> Array:
         return np.argsort(-counts, kind="stable")
 
     def ptrees(self, ranking: Ranking) -> Trees:
-        return build_ptrees(self._spool.chunks, ranking, self._segment_rows, self._budget)
+        return build_ptrees(self.spool.chunks, ranking, self._segment_rows, self._budget)
 
     def counts_with(self, chunk: int, required: Array) -> Array:
-        lengths, codes = self._spool.chunks[chunk].read()
-        rows = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-        holds_all = np.bincount(rows[np.isin(codes, required)], minlength=len(lengths)) == len(
-            required
-        )
-        return np.bincount(codes[holds_all[rows]])
+        own = self.spool.chunks[chunk].read()
+        rows = np.repeat(np.arange(len(own.lengths), dtype=np.int32), own.lengths)
+        held = np.bincount(rows[np.isin(own.codes, required)], minlength=len(own.lengths))
+        weights = (held == len(required)) * (1 if own.weights is None else own.weights)
+        return np.bincount(own.codes, weights[rows]).astype(np.int64)
 
     def fingerprint(self) -> str:
         from tallytree.store.fingerprints import rows_fingerprint
 
-        return rows_fingerprint(self._spool.chunks, self._budget)
+        return rows_fingerprint(self.spool.chunks, self._budget)
 
     def part(self, share: float) -> Spooled:
-        spool, chunks = self._spool, ChunkList()
-        for at in spread(len(spool.chunks), share):
-            chunks.append(spool.chunks[at])
+        spool = self.spool
+        chunks = ChunkList(spool.chunks[at] for at in spread(len(spool.chunks), share))
         spool = replace(spool, chunks=chunks, text_bytes=int(spool.text_bytes * share))
         return Spooled(spool, self.inputs, self._budget, self._segment_rows)
 
     def release(self) -> None:
-        self._budget.scratch.discard(self._spool.folder)
+        self._budget.scratch.discard(self.spool.folder)
 
 
 def open_dataset(
@@ -103,7 +104,9 @@ def open_dataset(
     if folder := is_store(source):
         from tallytree.store.stored import Stored
 
-        dataset = Stored(folder, reading, budget)
+        dataset = store = Stored(folder, reading, budget)
+        if any(getattr(reading, name) for name in RELABELLING):
+            dataset = respooled(store, reading, budget)
     else:
         from tallytree.sources.paths import source_files
         from tallytree.sources.read import read_source
@@ -111,8 +114,32 @@ def open_dataset(
         dataset = Spooled(
             read_source(source, reading, budget), source_files(source), budget, segment_rows
         )
+    dataset.filtered = bool(reading.where)
     progress.say(dataset.description)
     return dataset
+
+
+def respooled(dataset: Dataset, reading: Reading, budget: Budget) -> Spooled:
+    """A store's rows as chunks again, under the labels that the options give."""
+    if isinstance(dataset, Spooled):
+        return dataset
+    from tallytree.sources.relabel.rewrite import relabelled
+
+    spool = relabelled(dataset.spool(), reading, {}, [], budget)  # type: ignore[attr-defined]
+    return Spooled(spool, dataset.inputs, budget)
+
+
+def item_keys(dataset: Dataset, items: Sequence[Hashable]) -> Labels:
+    """Items as the dataset has them. One that is shown by its name may be given by its code."""
+    keys = label_keys(items, dataset.restore is not None)
+    if not dataset.names:
+        return keys
+    spellings = zip(items, keys.texts(), strict=True)
+    shown, names = set(dataset.names.values()), dataset.names
+    return Labels.of(
+        key if key in shown else names.get(key, names.get(str(item), key))
+        for item, key in spellings
+    )
 
 
 @contextmanager

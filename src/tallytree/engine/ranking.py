@@ -1,17 +1,18 @@
 """The frequent items of a dataset in their order, and the P-trees over them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
-from tallytree.engine.dataset import Dataset, dictionaries_with
+from tallytree.engine.dataset import Dataset, dictionaries_with, item_keys
 from tallytree.errors import BudgetError
 from tallytree.labels.counting import LabelCounts, count_labels, counts_of, frequent_labels
 from tallytree.labels.index import LabelIndex
-from tallytree.labels.naming import label_keys, require_known
+from tallytree.labels.naming import matching, require_known, require_matched
 from tallytree.options import ItemsetQuery
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.segments import Ranking
@@ -26,15 +27,17 @@ class RankedItems(NamedTuple):
     counts: Array
     ranking: Ranking
     label_index: LabelIndex
-    typed: bool
+    keys: Callable[[Sequence[Hashable]], Labels]
     min_count: int
     largest: int  # the count of the most common label, frequent or not
 
     def ids(self, items: Sequence[Hashable]) -> Array:
         """The items' different ids, ascending, with -1 for any that is not frequent."""
-        return np.array(
-            sorted(set(self.label_index.find(label_keys(items, self.typed)).tolist())), np.int64
-        )
+        return np.unique(self.label_index.find(self.keys(items))).astype(np.int64)
+
+    def in_order(self, label_ids: Array) -> RankedItems:
+        """Only these are mined."""
+        return self._replace(ranking=Ranking.of(self.label_index, self.labels.size, label_ids))
 
 
 class RankedTrees(NamedTuple):
@@ -43,29 +46,39 @@ class RankedTrees(NamedTuple):
 
 
 def require_items(items: Sequence[Hashable], dataset: Dataset) -> None:
-    require_known(label_keys(items, dataset.restore is not None), dataset.dictionaries)
+    require_known(item_keys(dataset, items), dataset.dictionaries)
 
 
 def rank_items(
     dataset: Dataset, question: ItemsetQuery, budget: Budget, most: int | None = None
 ) -> RankedItems:
     """With `most`, the threshold rises to the count of the most-th most common label."""
-    require_items(question.with_ + question.without, dataset)
-    typed = dataset.restore is not None
-    shape = Shape(typed=typed, block=dataset.largest_block)
+    require_items(question.with_, dataset)
+    patterns = question.without_matching
+    if not dataset.filtered:  # or else they may all be in the rows that were left out
+        require_items(question.without, dataset)
+        require_matched("--without-matching", patterns, dataset.dictionaries, dataset.restore)
+    shape = Shape(typed=dataset.restore is not None, block=dataset.largest_block)
     counted = _count(dataset, question, shape, budget, most)
     keys = counted.labels
     shape = shape._replace(labels=keys.size, label_text=len(keys.text))
-    budget.expect(shape)
     budget.hold(shape.label_bytes, frequent_labels(keys.size))
     index = LabelIndex(keys)
     order = dataset.order(keys, counted.counts)
     if question.without:
-        order = order[np.isin(order, index.find(label_keys(question.without, typed)), invert=True)]
+        order = order[np.isin(order, index.find(item_keys(dataset, question.without)), invert=True)]
     labels = dataset.restore(keys) if dataset.restore else keys
+    if patterns:
+        order = order[~matching(labels, patterns)[order]]
     ranking = Ranking.of(index, keys.size, order)
     return RankedItems(
-        labels, counted.counts, ranking, index, typed, counted.min_count, counted.largest
+        labels,
+        counted.counts,
+        ranking,
+        index,
+        partial(item_keys, dataset),
+        counted.min_count,
+        counted.largest,
     )
 
 
@@ -80,9 +93,7 @@ def _count(
     except BudgetError:
         if not question.with_:
             raise
-    with dictionaries_with(
-        dataset, label_keys(question.with_, shape.typed), budget.scratch
-    ) as narrowed:
+    with dictionaries_with(dataset, item_keys(dataset, question.with_), budget.scratch) as narrowed:
         counted = count_labels(narrowed, least, budget, most and most + len(question.with_), shape)
     counts, largest = counts_of(counted.labels, dataset.dictionaries)
     return counted._replace(counts=counts, largest=largest)

@@ -2,27 +2,37 @@
 
 import math
 
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.results import Rules
 from tallytree.errors import InputError
+from tallytree.labels.naming import matching
 from tallytree.options import ItemsetQuery, RuleQuery, refuse_shared
+from tallytree.output.columns import FIGURE_OPTIONS, plain_name, sort_column
 from tallytree.rules.measures import chosen_measures, find_measure
 
 
-def ranked_by(rules: RuleQuery) -> str:
-    name = find_measure(rules.by or "support").name
+def ranked_by(query: ItemsetQuery) -> str:
+    name = plain_name(query.by or "support")
+    name = name if name in FIGURE_OPTIONS else find_measure(name).name
     return "count" if name == "support" else name
 
 
+def rule_figures(rules: RuleQuery, valued: bool) -> tuple[str, ...]:
+    return ("p_adjusted",) * bool(rules.significance) + ("value",) * valued
+
+
 def check_rule_query(
-    query: ItemsetQuery, rules: RuleQuery, mined: ItemsetQuery | None = None
+    query: ItemsetQuery, rules: RuleQuery, valued: bool, mined: ItemsetQuery | None = None
 ) -> None:
     """`mined` found the itemsets, if they exist."""
     _refuse_losses(query, rules, mined or query)
     chosen_measures(rules)
+    sort_column(ranked_by(query), Rules, rule_figures(rules, valued))
     if rules.min_confidence is None:
         raise InputError("Pass --min-confidence, such as 0.6 or 60%; 0 keeps every rule.")
-    if rules.by is not None and not query.top:
+    if query.by is not None and not query.top:
         raise InputError("--by ranks the rules for --top K. To order all of them, pass --sort.")
-    if not (mined or query.has_threshold or (query.top and ranked_by(rules) == "count")):
+    if not (mined or query.has_threshold or (query.top and ranked_by(query) == "count")):
         raise InputError(
             "Pass --min-support or --min-count. Only --top K by support needs no threshold."
         )
@@ -38,6 +48,11 @@ def _refuse_losses(query: ItemsetQuery, rules: RuleQuery, mined: ItemsetQuery) -
             f"--non-redundant keeps the most general rules, and --kind {mined.kind} leaves out "
             "itemsets that hold them. Pass one of the two."
         )
+    for (name, items), patterns in zip(
+        sides, (rules.antecedent_from, rules.consequent_from), strict=True
+    ):
+        if patterns and not matching(Labels.of(map(str, items)), patterns).all():
+            raise InputError(f"Each {name} must match {name}-from, so nothing can pass.")
     if mined.kind == "generators" and rules.min_confidence == 1:
         raise InputError("No rule within a generator has confidence 1. Leave out --kind.")
     for (name, items), most in zip(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
 from tallytree.options import Resources
@@ -56,6 +57,17 @@ class Run:
     def watched(self) -> AbstractContextManager[None]:
         """The stages inside report to this run's progress."""
         return watched_by(self.progress)
+
+    @contextmanager
+    def until_failure(self) -> Iterator[Self]:
+        """If all goes well, the run's results will close it."""
+        try:
+            with self.watched():
+                yield self
+        except BaseException:
+            self.failed = True
+            self.close()
+            raise
 
     def close(self) -> None:
         """A checkpoint stays if the run has failed."""

@@ -54,9 +54,17 @@ class ProgressObserver(SearchObserver):
 
 @contextmanager
 def open_search(
-    forest: Forest, required: Array, query: Query, source: Source, budget: Budget
+    forest: Forest,
+    required: Array,
+    query: Query,
+    source: Source,
+    budget: Budget,
+    leaders: Array | None = None,
 ) -> Iterator[ForestSearch]:
-    """For the results that hold the labels `required`. It costs only the rows that hold those."""
+    """For the results that hold the labels `required`. It costs only the rows that hold those.
+
+    With `leaders`, a flag for each label, the branches of the others may be left out.
+    """
     with (
         progress.stage("mine", 1) as advance,
         mining_limits(forest, source.resources, budget) as limits,
@@ -71,7 +79,7 @@ def open_search(
             observer = journal = source.checkpoint.journal(forest, path, query, observer)
             limits = limits._replace(ttree_folder=journal.folder)
         try:
-            yield (search := ForestSearch(forest, path, query, limits, observer))
+            yield (search := ForestSearch(forest, path, query, limits, observer, leaders=leaders))
         except ScratchError as error:
             raise _with_room_for_results(error, forest, path, query, limits, budget) from None
         except LimitError:

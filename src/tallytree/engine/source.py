@@ -23,8 +23,10 @@ class Source:
         checkpoint: Checkpoint | None = None,
         *,
         lasting: bool,
+        valued: bool = False,
     ) -> None:
-        self.resources, self.checkpoint, self.lasting = resources, checkpoint, lasting
+        self.resources, self.checkpoint, self.lasting = resources, checkpoint, lasting or valued
+        self.valued = valued  # whether its lines have values, which its results get too
         self.partitions = self.workers = 0  # of its searches so far
         self._opener = opener
         self._dataset: Dataset | None = None

@@ -1,12 +1,19 @@
 """What a run reports about itself."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tallytree.blocks.files import Array
+from tallytree.blocks.results import Settings
+from tallytree.engine.dataset import Dataset
 from tallytree.engine.found import Found
 from tallytree.engine.run import Run
 from tallytree.engine.source import Source
+from tallytree.options import OptionGroup
+from tallytree.output.settings import settings_of, source_of
 from tallytree.resources.budget import Budget
 from tallytree.resources.system import peak_resident_bytes
 
@@ -17,6 +24,20 @@ class Origin(NamedTuple):
     findings: dict[str, Any]
     inputs: list[Path]  # never written over
     item_counts: Array  # parallel to the labels
+
+    def settings(self, *groups: OptionGroup) -> Settings:
+        """Of mined results."""
+        given = dict(settings_of(*groups))
+        least = {"min-count": str(self.findings["min_count"])}
+        source = source_of(self.findings["read_as"], self.inputs)
+        return tuple(({"source": source} | least | given).items())
+
+    @classmethod
+    def of_dataset(cls, dataset: Dataset, others: Sequence[Path] = ()) -> Origin:
+        """For results that were counted in it, and not mined."""
+        findings = {"read_as": dataset.description, "transactions": dataset.transactions}
+        findings |= dict.fromkeys(["frequent_items", "min_count", "partitions"], 0)
+        return cls(findings, [*dataset.inputs, *others], np.zeros(0, np.int64))
 
     @classmethod
     def of(cls, found: Found, source: Source, budget: Budget) -> Origin:

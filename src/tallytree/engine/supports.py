@@ -5,17 +5,27 @@ from functools import lru_cache
 
 import numpy as np
 
-from tallytree.engine.dataset import Dataset
+from tallytree.blocks.results import Itemsets, Listing
+from tallytree.engine.dataset import Dataset, item_keys
 from tallytree.engine.found import Found
 from tallytree.labels.counting import byte_order
 from tallytree.labels.index import LabelIndex
-from tallytree.labels.naming import label_keys
 from tallytree.ptree.segments import Ranking, select_rows
 from tallytree.resources.budget import Budget
 from tallytree.ttree.lookup import TTreeIndex
 from tallytree.units import KIB
 
 REMEMBERED_LABELS = 4096
+
+
+def count_in(listing: Listing[Itemsets], ids: Sequence[int]) -> int | None:
+    """The count of the listed set that has these ascending ids."""
+    for block in listing.blocks(256 * KIB) if len(ids) in listing.sizes and ids[0] >= 0 else ():
+        rows = np.flatnonzero(block.lengths() == len(ids))
+        same = (block.items[block.offsets[rows, None] + np.arange(len(ids))] == ids).all(axis=1)
+        if same.any():
+            return int(block.counts[rows[same.argmax()]])
+    return None
 
 
 class SupportFinder:
@@ -47,11 +57,7 @@ class SupportFinder:
             return False
         if found.ttree and not set(ids) <= set((found.ttree[1] >> 1).tolist()):
             return self._look_up(ids) > 0
-        for block in found.listing.blocks(256 * KIB):
-            starts = block.offsets[:-1][block.lengths() == len(ids)]
-            if (block.items[starts[:, None] + np.arange(len(ids))] == ids).all(axis=1).any():
-                return True
-        return False
+        return count_in(found.listing, ids) is not None
 
     def _ids(self, items: Sequence[Hashable]) -> list[int]:
         return sorted(set(map(self._id, items)))
@@ -67,7 +73,7 @@ class SupportFinder:
 
     def _count_in_dataset(self, items: Sequence[Hashable]) -> int:
         dataset = self._dataset
-        keys = label_keys(items, dataset.restore is not None)
+        keys = item_keys(dataset, items)
         keys = keys.take(np.unique(keys.texts(), return_index=True)[1])
         keys = keys.take(byte_order(keys))
         order = dataset.order(keys, np.zeros(keys.size, np.int64))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from tallytree.blocks.keep import FEWER_ITEMSETS, too_many
 from tallytree.engine.condensed import find_condensed
 from tallytree.engine.found import Found, Use, query_for
 from tallytree.engine.ranking import RankedTrees, build_segments, rank_items
@@ -11,7 +10,7 @@ from tallytree.engine.searching import mining_limits, search_forest
 from tallytree.engine.source import Source
 from tallytree.engine.top_guess import guess_threshold
 from tallytree.options import ItemsetQuery
-from tallytree.output.sorting import top_listing
+from tallytree.output.sorting import best_listing
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.units import KIB
@@ -86,10 +85,7 @@ class TopSearch:
                 return self._best(found, question)
 
     def _best(self, found: Found, question: ItemsetQuery) -> Found:
-        most = min(question.top or 0, question.max_results + 1)
-        best = top_listing(
-            found.listing.blocks(128 * KIB), found.listing, most, "count", self._budget
+        blocks = found.listing.blocks(128 * KIB)
+        return found.with_listing(
+            best_listing(blocks, found.listing, question, "count", self._budget)
         )
-        if best.total > question.max_results:
-            raise too_many("itemsets", question.max_results, FEWER_ITEMSETS)
-        return found.with_listing(best)

@@ -54,7 +54,7 @@ def count_labels(
     text_at: Counter[int] = Counter()
     seen = largest = 0
     with Buckets(budget.scratch) as passed:
-        with closing(_totals(dictionaries, budget)) as totals:
+        with closing(label_totals(dictionaries, budget)) as totals:
             for labels, counts in totals:
                 seen, largest = seen + labels.size, max(largest, int(counts.max(initial=0)))
                 keep = np.flatnonzero(counts >= min_count)
@@ -125,7 +125,7 @@ def _cut(labels: Labels, counts: Counts) -> Iterator[tuple[Labels, Counts]]:
         yield labels.section(start, stop), counts[start:stop]
 
 
-def _totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple[Labels, Counts]]:
+def label_totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple[Labels, Counts]]:
     """Each label once, with its total, in parts.
 
     A table takes the labels that come first, and the others wait on disk for the next round.

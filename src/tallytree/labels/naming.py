@@ -1,8 +1,11 @@
 """The items that a user names: their keys, and near matches for those that are unknown."""
 
-from collections.abc import Hashable, Sequence
+import fnmatch
+import re
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tallytree.blocks.files import Ref
 from tallytree.blocks.labels import Labels
@@ -58,3 +61,33 @@ def _unknown(key: str, candidates: list[str]) -> str:
         )
     hint = f"Did you mean {' or '.join(spelling[text] for text in near)}?" if near else ""
     return f"No transaction holds the item {shown(key)}. {hint or 'Labels are case-sensitive.'}"
+
+
+def matching(labels: Labels, patterns: Sequence[str]) -> NDArray[np.bool_]:
+    """Shell-style. A label also matches itself, whatever marks it holds."""
+    exact = list(map(clean_text, patterns))
+    match = re.compile(
+        "|".join([*map(fnmatch.translate, exact), *(re.escape(own) + r"\Z" for own in exact)])
+    ).match
+    parts = (labels.section(at, min(at + 4096, labels.size)) for at in range(0, labels.size, 4096))
+    return np.array([bool(match(text)) for part in parts for text in part.texts()], bool)
+
+
+def require_matched(
+    option: str,
+    patterns: Sequence[str],
+    dictionaries: Sequence[Ref],
+    restore: Callable[[Labels], Labels] | None,
+) -> None:
+    """Refuse a pattern that no item matches."""
+    left, examples = list(patterns), list[str]()
+    for keys, _ in sections(dictionaries) if left else ():
+        labels = restore(keys) if restore else keys
+        examples = examples or labels.section(0, min(3, labels.size)).texts()
+        if not (left := [own for own in left if not matching(labels, [own]).any()]):
+            return
+    if left:
+        raise InputError(
+            f"{option}: no item matches {left[0]!r}. A pattern is for the whole label, with * for "
+            f"any text and in its letter case. Some items are {', '.join(map(repr, examples))}."
+        )

@@ -15,13 +15,13 @@ from tallytree.output.atomic import (
     is_stream,
     whole_file,
 )
-from tallytree.output.columns import noun, sort_column
+from tallytree.output.columns import noun, ranking_column, sort_column
 from tallytree.output.text import LAYOUTS, least_bytes, write_text
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.units import format_bytes, plural
 
-FORMATS = ("txt", "jsonl", "csv", "parquet", "spmf")
+FORMATS = ("txt", "jsonl", "csv", "parquet", "xlsx", "spmf")
 # No compressor gets more distinct rows than this into a byte.
 MOST_ROWS_IN_A_BYTE = 256
 
@@ -49,23 +49,36 @@ class Destination:
         check_target(self.path, self.inputs)
         self.format = self._choose_format(format)
         self.compressed = self.path.suffix.lower() in COMPRESSED
+        if self.compressed and self.format == "xlsx":
+            raise InputError(f"A workbook is compressed already. Leave out {self.path.suffix}.")
 
-    def prepare(self, budget: Budget, block_type: type, measures: Sequence[str] = ()) -> None:
+    def prepare(self, budget: Budget, block_type: type, figures: Sequence[str] = ()) -> None:
         """Refuse a wrong sort column, a missing library or too small a budget, before mining."""
         if self.sort is not None:
-            self.sort = sort_column(self.sort, block_type)
+            self.sort = sort_column(self.sort, block_type, figures)
         if self.format == "parquet":
             from tallytree.output.parquet import prepare_parquet
 
             prepare_parquet(budget)
+        elif self.format == "xlsx":
+            from tallytree.output.workbook import prepare_workbook
+
+            prepare_workbook(budget)
 
     def write(self, listing: Listing[Any], budget: Budget) -> None:
-        self.prepare(budget, listing.block_type, listing.measures)
+        self.prepare(budget, listing.block_type, listing.figures)
         self._check_space(listing)
-        if self.sort is not None:
+        sort = self.sort
+        if self.format == "xlsx":
+            from tallytree.output import workbook
+
+            workbook.check_rows(listing)
+            if not (sort or listing.sorted_by or listing.leading):  # people read it from the top
+                sort = ranking_column(listing, None)
+        if sort is not None:
             from tallytree.output.sorting import sorted_listing
 
-            listing = sorted_listing(listing, self.sort, budget)
+            listing = sorted_listing(listing, sort, budget)
         budget.measure()
         with (
             progress.stage("write", listing.total) as advance,
@@ -74,10 +87,13 @@ class Destination:
         ):
             if file.isatty():  # the bar would land in the middle of the rows
                 advance = _ignore
+                progress.clear()
             if self.format == "parquet":
                 from tallytree.output.parquet import write_parquet
 
                 write_parquet(listing, file, budget, advance)
+            elif self.format == "xlsx":
+                workbook.write_workbook(listing, file, budget, advance)
             else:
                 write_text(listing, LAYOUTS[self.format](listing), file, budget, advance)
 
@@ -98,7 +114,7 @@ class Destination:
     def _check_space(self, listing: Listing[Any]) -> None:
         if is_stream(self.path):
             return
-        if self.compressed or self.format == "parquet":
+        if self.compressed or self.format not in LAYOUTS:
             least = listing.total // MOST_ROWS_IN_A_BYTE
         else:
             least = least_bytes(listing, LAYOUTS[self.format](listing))

@@ -6,6 +6,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.stdlib import atoi
 from cython.cimports.libc.string import memchr, memcpy, memmove
 
 from tallytree.errors import require_compiled
@@ -304,9 +305,14 @@ class RowFormat:
     labels: Phrases  # each ends in the separator, which the last of a side gives back
     separator: int64_t
     glue: Phrases
+    groups: Phrases
+    group_at: int64_t  # the number that stands for one of those, if any
 
-    def __init__(self, labels: Phrases, separator: int, glue: Phrases) -> None:
+    def __init__(
+        self, labels: Phrases, separator: int, glue: Phrases, groups: Phrases, group_at: int
+    ) -> None:
         self.labels, self.separator, self.glue = labels, separator, glue
+        self.groups, self.group_at = groups, group_at
 
     def format(self, block_sides: Any, row_counts: Any, numbers: bytes, size: int) -> Any:
         """The text of the rows, `size` bytes at most. In `numbers`, a comma ends each one."""
@@ -400,7 +406,11 @@ class RowFormat:
         out = _put_count(self.glue.put(out, side_count), count)
         for field in range(side_count + 1, last_glue):
             width: int64_t = cython.cast(cython.p_uchar, memchr(numbers[0], COMMA, 32)) - numbers[0]
-            out = _copy(self.glue.put(out, field), numbers[0], width)
+            out = self.glue.put(out, field)
+            if field - side_count - 1 == self.group_at:
+                out = self.groups.put(out, atoi(cython.cast(cython.p_char, numbers[0])))
+            else:
+                out = _copy(out, numbers[0], width)
             numbers[0] += width + 1
         return self.glue.put(out, last_glue)
 

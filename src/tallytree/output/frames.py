@@ -9,9 +9,17 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing
-from tallytree.output.columns import column_names, measure_names, measure_values, side_names, sides
+from tallytree.output.columns import (
+    column_names,
+    leading_columns,
+    measure_names,
+    measure_values,
+    side_names,
+    sides,
+)
+from tallytree.output.settings import as_metadata
 from tallytree.output.spelt_blocks import pieces
-from tallytree.output.tuples import label_tuples
+from tallytree.output.tuples import as_list, group_names, label_tuples
 from tallytree.resources.budget import import_extra
 from tallytree.units import MIB
 
@@ -22,16 +30,25 @@ def pandas_frame(listing: Listing[Any]) -> Any:
     """Sides are tuples, so that labels keep their type and rows can be grouped and joined."""
     pandas = import_extra("pandas", "pandas")
     names, measures = column_names(listing), measure_names(listing)
-    types = [object] * len(side_names(listing.block_type)) + [np.int64] + [float] * len(measures)
+    types: list[type] = [
+        np.int64 if texts is None else object for texts in listing.leading.values()
+    ]
+    types += [object] * len(side_names(listing.block_type)) + [np.int64] + [float] * len(measures)
     columns: list[Array] = [np.empty(listing.total, kind) for kind in types]
     start = 0
     for block in listing.blocks(FRAME_BLOCK_BYTES):
         lists = [np.fromiter(label_tuples(side, listing.labels), object) for side in sides(block)]
-        parts = [*lists, block.counts, *measure_values(block, measures, listing.transactions)]
+        leading = (np.fromiter(as_list(own), object) for own in leading_columns(block, listing))
+        parts = [*leading, *lists, block.counts, *measure_values(block, measures, listing)]
         for column, part in zip(columns, parts, strict=True):
             column[start : start + block.size] = part
         start += block.size
-    return pandas.DataFrame(dict(zip(names, columns, strict=True)), copy=False)
+    named = dict(zip(names, columns, strict=True))
+    if "group" in named:
+        named["group"] = group_names(named["group"], listing)
+    frame = pandas.DataFrame(named, copy=False)
+    frame.attrs |= as_metadata(listing)
+    return frame
 
 
 def arrow_table(listing: Listing[Any]) -> Any:
@@ -47,26 +64,45 @@ class ArrowBatches:
         self._listing = listing
         self._typed, self._labels = _typed_labels(arrow, listing.labels)
         self._list = arrow.list_(arrow.string() if self._typed is None else self._typed.type)
-        types = [self._list] * len(side_names(listing.block_type)) + [arrow.int64()]
-        types += [arrow.float64()] * len(measure_names(listing))
-        self.schema = arrow.schema(zip(column_names(listing), types, strict=True))
+        types = [arrow.string() if own else arrow.int64() for own in listing.leading.values()]
+        types += [self._list] * len(side_names(listing.block_type)) + [arrow.int64()]
+        types += [
+            arrow.string() if own == "group" else arrow.float64() for own in measure_names(listing)
+        ]
+        self._groups = Labels.of(listing.groups)
+        self.schema = arrow.schema(
+            zip(column_names(listing), types, strict=True), as_metadata(listing)
+        )
 
     def of(self, size: int) -> Iterator[Any]:
         listing = self._listing
         for block, _ in pieces(listing, self._labels.offsets, 8 * len(self.schema), size):
-            measures = measure_values(block, measure_names(listing), listing.transactions)
-            columns = [*map(self._lists, sides(block)), *map(self._flat, [block.counts, *measures])]
+            names = measure_names(listing)
+            measures = map(self._measure, names, measure_values(block, names, listing), strict=True)
+            columns = [
+                self._texts(own) if isinstance(own, Labels) else self._flat(own)
+                for own in leading_columns(block, listing)
+            ]
+            columns += [*map(self._lists, sides(block)), self._flat(block.counts), *measures]
             yield self.arrow.RecordBatch.from_arrays(columns, schema=self.schema)
 
     def _lists(self, side: Itemsets) -> Any:
         if self._typed is None:
-            offsets, text, _ = self._labels.take(side.items)
-            values = self._over(
-                self.arrow.string(), len(side.items), offsets.astype(np.int32), text
-            )
+            values = self._texts(self._labels.take(side.items))
         else:
             values = self._typed.take(self._flat(side.items))
         return self._over(self._list, side.size, side.offsets.astype(np.int32), children=[values])
+
+    def _texts(self, labels: Labels) -> Any:
+        offsets = labels.offsets.astype(np.int32)
+        return self._over(self.arrow.string(), labels.size, offsets, labels.text)
+
+    def _measure(self, name: str, values: Array) -> Any:
+        if name == "group":
+            return self._texts(self._groups.take(values.astype(np.intp)))
+        known = np.packbits(~np.isnan(values), bitorder="little")
+        buffers = [self.arrow.py_buffer(np.ascontiguousarray(own)) for own in (known, values)]
+        return self.arrow.Array.from_buffers(self.arrow.float64(), len(values), buffers)
 
     def _flat(self, values: Array) -> Any:
         return self._over(self.arrow.from_numpy_dtype(values.dtype), len(values), values)

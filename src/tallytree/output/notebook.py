@@ -2,7 +2,7 @@
 
 from html import escape
 
-from tallytree.output.preview import Preview
+from tallytree.output.preview import BREAK, Preview
 
 
 def html_table(shown: Preview, advice: str) -> str:
@@ -10,7 +10,7 @@ def html_table(shown: Preview, advice: str) -> str:
         sides = ["left"] * shown.text_columns + ["right"] * (len(cells) - shown.text_columns)
         return "<tr>{}</tr>".format(
             "".join(
-                f'<{tag} style="text-align: {side}">{escape(cell)}</{tag}>'
+                f'<{tag} style="text-align: {side}">{escape(cell.replace(BREAK, " "))}</{tag}>'
                 for cell, side in zip(cells, sides, strict=True)
             )
         )

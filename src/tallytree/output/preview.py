@@ -1,18 +1,25 @@
 """A few rows as cells of text, for a terminal or a notebook."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
-from tallytree.blocks.results import Itemsets, Listing
-from tallytree.output.columns import column_names, noun, sides, sort_column
-from tallytree.output.sorting import top_listing
-from tallytree.output.tuples import python_columns
+import numpy as np
+
+from tallytree.blocks.keep import tally_blocks
+from tallytree.blocks.results import Listing
+from tallytree.output.columns import column_names, noun, ranking_column, sides
+from tallytree.output.sort_order import Order
+from tallytree.output.tuples import plain_names, python_columns
+from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.resources.progress import printable
 from tallytree.units import KIB, plural
 
 BLOCK_BYTES = 256 * KIB
-MOST_CELL_CHARACTERS = 400
+MOST_ITEMS, MOST_CHARACTERS = 40, 200  # of a side, and of a label
+BREAK = "\n"  # a space between two items, where a line may end
 
 
 class Preview(NamedTuple):
@@ -24,11 +31,48 @@ class Preview(NamedTuple):
     sorted_by: str | None = None
 
 
+def best_only(
+    blocks: Iterable[Any], like: Listing[Any], sort: str | None, rows: int, max_results: int | None
+) -> Listing[Any]:
+    """All are counted, and only the best are kept: unless all fit, one rule of each itemset."""
+    column = ranking_column(like, sort)
+    order, best, seen = Order(column, like), like.block_type.join([]), 0
+
+    def take(block: Any) -> None:
+        nonlocal best, seen
+        seen += block.size
+        if best.size == rows < seen - block.size:
+            block = block.take(order.may_precede(block, order.key(best, rows - 1)))
+        block = order.sort(like.block_type.join([best, block]))
+        itemsets: dict[object, int] = {}
+        for row in range(block.size):
+            own = (side.items[slice(*side.offsets[row : row + 2])] for side in sides(block))
+            itemsets.setdefault(row if like.groups or seen <= rows else frozenset(chain(*own)), row)
+            if len(itemsets) == rows:
+                break
+        best = block.take(np.array(list(itemsets.values()), np.intp))
+
+    sizes = tally_blocks(blocks, like.block_type, max_results, take)
+    kept = [best] * (best.size > 0)
+    return replace(like, blocks=lambda size: iter(kept), sizes=sizes, sorted_by=column)
+
+
 def preview(listing: Listing[Any], budget: Budget, sort: str | None, rows: int) -> Preview:
     """The best rows: itemsets by count and rules by lift, unless `sort` names a column."""
-    usual = "count" if listing.block_type is Itemsets else "lift"
-    column = sort_column(sort or usual, listing.block_type)
-    top = top_listing(listing.blocks(BLOCK_BYTES), listing, rows, column, budget)
+    if listing.leading and listing.total and not sort:
+        return first_rows(listing, rows)
+    column = ranking_column(listing, sort)
+    with (
+        budget.reserve(8 * BLOCK_BYTES, "choosing the best results"),
+        progress.stage("choose", listing.total) as advance,
+    ):
+
+        def blocks() -> Iterator[Any]:
+            for block in listing.blocks(BLOCK_BYTES):
+                advance(block.size)
+                yield block
+
+        top = best_only(blocks(), listing, column, rows, None)
     if column != "length" and column not in column_names(listing):
         listing = replace(listing, measures=(*listing.measures, column))
     return _cells(listing, listing.block_type.join(list(top.blocks(BLOCK_BYTES))), column)
@@ -42,26 +86,36 @@ def first_rows(listing: Listing[Any], rows: int) -> Preview:
 def _cells(listing: Listing[Any], block: Any, column: str | None) -> Preview:
     order = f"by {column}" if column else "as stored"
     title = plural(listing.total, noun(listing))
-    title += f" in {plural(listing.transactions, 'transaction')}"
+    title += f" in {plural(listing.transactions, 'transaction')}" * bool(listing.transactions)
     if left_out := listing.total - block.size:
         title += f"; the first {block.size} {order}"
+        title += ", one for each itemset" * (
+            bool(column) and len(sides(block)) > 1 and not listing.groups
+        )
     elif block.size > 1:
         title += f", {order}"
+    elif not block.size and listing.why_empty:
+        title += f". {listing.why_empty}"
     cells = [list(map(_cell, row)) for row in zip(*python_columns(block, listing), strict=True)]
-    return Preview(title, list(column_names(listing)), cells, len(sides(block)), left_out, column)
+    return Preview(
+        title,
+        list(column_names(listing)),
+        cells,
+        len(listing.leading) + len(sides(block)),
+        left_out,
+        column,
+    )
 
 
 def _cell(value: Any) -> str:
     if isinstance(value, tuple):
-        text = ", ".join(map(_label, value[:MOST_CELL_CHARACTERS]))
-        return printable(text[:MOST_CELL_CHARACTERS]) + "..." * (len(text) > MOST_CELL_CHARACTERS)
+        more = [f"and {len(value) - MOST_ITEMS:,} more"] * (len(value) > MOST_ITEMS)
+        return f",{BREAK}".join([*map(_cell, plain_names(value[:MOST_ITEMS])), *more])
+    if value is None or isinstance(value, str):
+        text = printable((value or "")[:MOST_CHARACTERS])
+        return text + "..." * (len(value or "") > MOST_CHARACTERS)
     if isinstance(value, int):
         return f"{value:,}"
     if value == 0 or 0.001 <= abs(value) < 1000:
         return f"{value:.4f}"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.2e}"
-
-
-def _label(label: object) -> str:
-    text = str(label)[: MOST_CELL_CHARACTERS + 1]
-    return '"' + text.replace('"', '\\"') + '"' if "," in text or text[:1] in '"' else text

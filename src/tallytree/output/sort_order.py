@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from tallytree.blocks.pieces import between
 from tallytree.blocks.results import Listing
-from tallytree.output.columns import side_names, sides, sort_column
+from tallytree.output.columns import merits, require_column, side_names, sides, sort_column
 from tallytree.output.row_sorting import order_rows
 
 Key = tuple[int, int, list[int], int, list[int]]
@@ -20,9 +20,10 @@ class Order:
     """
 
     def __init__(self, column: str, like: Listing[Any]) -> None:
-        self.column = sort_column(column, like.block_type)
+        self.column = sort_column(column, like.block_type, like.figures)
+        require_column(self.column, like)
         self._by_labels = self.column in side_names(like.block_type)
-        self._transactions = like.transactions
+        self._like = like
 
     def sort(self, block: Any, limit: int | None = None) -> Any:
         return block.take(order_rows(*self._ranks(block), *self._sides(block))[:limit])
@@ -52,11 +53,9 @@ class Order:
         lengths = block.lengths()
         if self.column == "length":
             return lengths, lengths
-        if self.column in ("count", "support"):
+        if self.column in ("count", "support") and self.column not in self._like.figures:
             return -block.counts, lengths
-        from tallytree.rules.measures import RuleCounts, find_measure
-
         # Taking from zero turns -0.0 into 0.0. Negative floats' bits run backwards.
-        values = 0.0 - find_measure(self.column).merit(RuleCounts.of(block, self._transactions))
+        values = 0.0 - merits(block, self.column, self._like)
         bits = values.view(np.int64)
         return bits ^ ((bits >> 63) & np.iinfo(np.int64).max), lengths

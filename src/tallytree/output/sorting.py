@@ -4,13 +4,15 @@ import heapq
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tallytree.blocks.keep import keep_blocks
+from tallytree.blocks.keep import keep_blocks, names_and_advice, too_many
 from tallytree.blocks.pieces import between, regroup
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import Buckets
+from tallytree.options import ItemsetQuery
 from tallytree.output.columns import side_names
 from tallytree.output.sort_order import Key, Order
 from tallytree.resources import progress
@@ -26,7 +28,7 @@ def sorted_listing[Block: (Itemsets, Rules)](
 ) -> Listing[Block]:
     """The same results in the order of `Order`."""
     order = Order(column, listing)
-    fixed = 16 * len(side_names(listing.block_type))
+    fixed = 16 * len(side_names(listing.block_type)) + 8 * len(listing.figures)
     size = sum(rows * (fixed + 4 * length) for length, rows in listing.sizes.items())
     pool = budget.sizes.sorting_pool()
     # The stretches stay on disk until the sorted copy is whole.
@@ -46,6 +48,17 @@ def top_listing[Block: (Itemsets, Rules)](
     sorter = _Sorter(Order(column, like), like, pool, budget, k)
     with budget.reserve(pool * SORTING_FACTOR, "keeping the best results"):
         return sorter.sort(blocks, lambda rows: None)
+
+
+def best_listing[Block: (Itemsets, Rules)](
+    blocks: Iterable[Block], like: Listing[Block], query: ItemsetQuery, column: str, budget: Budget
+) -> Listing[Block]:
+    """The query's `top`, unless those are more than its `max_results`."""
+    best = top_listing(blocks, like, min(query.top or 0, query.max_results + 1), column, budget)
+    if best.total > query.max_results:
+        name, advice = names_and_advice(like.block_type)
+        raise too_many(name, query.max_results, advice)
+    return best
 
 
 class _Sorter:
@@ -81,7 +94,7 @@ class _Sorter:
             finally:
                 # A traceback would keep the stream alive, with its threads and memory.
                 getattr(blocks, "close", lambda: None)()
-            like = self.like
+            like = replace(self.like, sorted_by=self.order.column)
             return keep_blocks(in_order(), like, self.budget.scratch)
 
     def _add(self, block: Any) -> None:

@@ -7,30 +7,36 @@ from itertools import zip_longest
 from typing import Any
 
 from tallytree.blocks.results import Listing
-from tallytree.output.preview import Preview, preview
+from tallytree.output.preview import BREAK, Preview, preview
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 
+ROWS = 20
 GAP = "  "
-ROOMY_TEXT_WIDTH = 18
-LEAST_TEXT_WIDTH = 4
-MOST_LINES = 3
+ROOMY_TEXT_WIDTH, WHOLE_NAME_WIDTH, LEAST_TEXT_WIDTH = 18, 48, 4
+ARROW = "=> "  # starts a line
+# Shown in preference to the other figures, and to a column for each side.
+MAIN_FIGURES = ("count", "confidence", "lift", "value", "p_adjusted", "group", "p_difference")
 
 
 def print_table(
-    listing: Listing[Any], budget: Budget, sort: str | None = None, rows: int = 20
+    listing: Listing[Any], budget: Budget, sort: str | None = None, rows: int = ROWS
 ) -> None:
-    with progress.timed("write"):
-        shown = preview(listing, budget, sort, rows)
+    shown = preview(listing, budget, sort, rows)
     advice = "Pass -o FILE to save them all, or pipe the output."
-    print(text_table(shown, advice, shutil.get_terminal_size().columns), flush=True)
+    text = text_table(shown, advice, shutil.get_terminal_size().columns)
+    progress.clear()
+    print(text, flush=True)
 
 
 def text_table(shown: Preview, advice: str, width: int) -> str:
-    """Lines of `width` cells at most. The last measures go first; then the sides are wrapped."""
+    """Lines of `width` cells at most. Names stay whole, if need be at the cost of figures."""
     lines = textwrap.wrap(shown.title, width)
     if shown.rows:
         widths = _fit(shown, width)
+        lost = {name for at, name in enumerate(shown.names) if at not in widths}
+        if "consequent" in shown.names and (lost & {*MAIN_FIGURES} or _wraps_names(shown, widths)):
+            widths = _fit(shown := _stacked(shown), width)
         rule = ["-" * widths.get(column, 0) for column in range(len(shown.names))]
         lines.append("")
         for row in (shown.names, rule, *shown.rows):
@@ -50,33 +56,65 @@ def text_table(shown: Preview, advice: str, width: int) -> str:
     return "\n".join(lines)
 
 
+def _stacked(shown: Preview) -> Preview:
+    """Both sides of a rule in one column."""
+    at = shown.names.index("antecedent")
+    rows = [
+        [*row[:at], f"{row[at]}{BREAK}{ARROW}{row[at + 1]}", *row[at + 2 :]] for row in shown.rows
+    ]
+    names = [*shown.names[:at], "rule", *shown.names[at + 2 :]]
+    return shown._replace(names=names, rows=rows, text_columns=shown.text_columns - 1)
+
+
+def _longest_name(shown: Preview, column: int) -> int:
+    """With the indent of each line but a cell's first."""
+    cells = (row[column].split(BREAK) for row in shown.rows)
+    return max(_width(name) + 2 * bool(at) for names in cells for at, name in enumerate(names))
+
+
+def _wraps_names(shown: Preview, widths: dict[int, int]) -> bool:
+    return any(widths[at] < _longest_name(shown, at) for at in range(shown.text_columns))
+
+
 def _fit(shown: Preview, width: int) -> dict[int, int]:
     """The width of each column that is shown."""
     columns = zip(shown.names, *shown.rows, strict=True)
     widths = {column: max(map(_width, cells)) for column, cells in enumerate(columns)}
-    texts = range(shown.text_columns)
+    needed = {
+        at: min(widths[at], max(ROOMY_TEXT_WIDTH, min(_longest_name(shown, at), WHOLE_NAME_WIDTH)))
+        for at in range(shown.text_columns)
+    }
 
     def excess() -> int:
         return sum(widths.values()) + len(GAP) * (len(widths) - 1) - width
 
-    spare = sum(max(0, widths[column] - ROOMY_TEXT_WIDTH) for column in texts)
-    for column in reversed(range(shown.text_columns, len(shown.names))):
-        if excess() > spare and shown.names[column] != shown.sorted_by:
+    spare = sum(widths[column] - needed[column] for column in needed)
+    figures = reversed(range(shown.text_columns, len(shown.names)))
+    for column in sorted(figures, key=lambda at: shown.names[at] in MAIN_FIGURES):
+        if excess() > spare and shown.names[column] not in (shown.sorted_by, "group"):
             del widths[column]
-    while excess() > 0 and widths[widest := max(texts, key=widths.__getitem__)] > LEAST_TEXT_WIDTH:
-        widths[widest] -= 1
+    while excess() > 0 and (wide := [at for at in needed if widths[at] > LEAST_TEXT_WIDTH]):
+        widths[max(wide, key=lambda at: (widths[at] > needed[at], widths[at]))] -= 1
     return widths
 
 
 def _wrap(text: str, size: int) -> list[str]:
-    """A few lines, of which the last is cut. They break after a comma where they can."""
+    """Lines end between items. Only a name that is wider than the column is divided."""
+    if _width(text) <= size:
+        return [text.replace(BREAK, " ")]
     lines: list[str] = []
-    while _width(text) > size and len(lines) < MOST_LINES - 1:
-        start = _start(text, size)
-        end = start.rfind(", ") + 1 or len(start)
-        lines.append(text[:end])
-        text = "  " + text[end:].lstrip()
-    return [*lines, text if _width(text) <= size else _start(text, size - 3) + "..."]
+    for name in text.split(BREAK):
+        if lines and not name.startswith(ARROW) and _width(f"{lines[-1]} {name}") <= size:
+            lines[-1] += f" {name}"
+            continue
+        name = "  " * bool(lines) + name
+        while _width(name) > size:
+            start = _start(name, size)
+            end = space if (space := f"{start}{name[len(start)]}".rfind(" ")) > 2 else len(start)
+            lines.append(name[:end])
+            name = "  " + name[end:].lstrip()
+        lines.append(name)
+    return lines
 
 
 def _start(text: str, size: int) -> str:

@@ -1,6 +1,7 @@
 """Results as Python objects."""
 
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +10,9 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing
-from tallytree.output.columns import measure_names, measure_values, sides
+from tallytree.output.columns import leading_columns, measure_names, measure_values, sides
+
+NEEDS_QUOTES = re.compile(r'[,\r\n]|^([ "\[({<]|frozenset\(|$)| $')
 
 
 def label_tuples(itemsets: Itemsets, labels: Labels) -> list[tuple[Hashable, ...]]:
@@ -24,6 +27,28 @@ def label_tuples(itemsets: Itemsets, labels: Labels) -> list[tuple[Hashable, ...
 
 def python_columns(block: Any, listing: Listing[Any]) -> list[list[Any]]:
     """The block's columns as lists, in the order of `column_names`."""
-    numbers = [block.counts, *measure_values(block, measure_names(listing), listing.transactions)]
-    lists = [label_tuples(side, listing.labels) for side in sides(block)]
-    return [*lists, *(column.tolist() for column in numbers)]
+    names = measure_names(listing)
+    columns: list[list[Any]] = list(map(as_list, leading_columns(block, listing)))
+    columns += [label_tuples(side, listing.labels) for side in sides(block)]
+    columns.append(block.counts.tolist())
+    for name, values in zip(names, measure_values(block, names, listing), strict=True):
+        if name == "group":
+            values = group_names(values, listing)
+        elif name in listing.figures and np.isnan(values).any():
+            values = np.where(np.isnan(values), None, values)  # type: ignore[call-overload]
+        columns.append(values.tolist())
+    return columns
+
+
+def plain_names(labels: Iterable[Hashable]) -> Iterator[str]:
+    """To stand between commas. Only one that could be taken for more, or for a list, has quotes."""
+    for text in map(str, labels):
+        yield '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+
+
+def as_list(column: Labels | Array) -> list[Any]:
+    return list(column.values()) if isinstance(column, Labels) else column.tolist()
+
+
+def group_names(numbers: Array, listing: Listing[Any]) -> Array:
+    return np.array(listing.groups, object)[numbers.astype(np.intp)]

@@ -1,7 +1,7 @@
 """Build the segments: each chunk of rows, ranked and sorted once, as one P-tree."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, pairwise, starmap
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.pieces import runs_within
 from tallytree.blocks.refs import RefList
 from tallytree.blocks.results import Itemsets
 from tallytree.blocks.spool import ChunkList, SpooledChunk
@@ -28,6 +29,7 @@ from tallytree.resources.sizes import building_bytes, least_building_bytes
 from tallytree.resources.workers import check_stop
 from tallytree.units import MIB
 
+MOST_WEIGHT = (1 << 32) - 1  # of a tree
 REPEATS = 8  # items of the rows for each byte of the trees
 UNITED_BYTES = MIB // 8
 
@@ -101,25 +103,31 @@ def sorted_chunks(
 def sort_chunk(
     chunk: SpooledChunk, ranking: Numbering, most_rows: int | None, size: int, folder: Path
 ) -> list[FileRef]:
-    ranks, width = ranking.numbers(Labels.of_block(chunk.dictionary.read()))
-    lengths, codes = chunk.read()
+    rows = chunk.read()
+    ranks, width = ranking.numbers(rows.labels)
     pieces = -(-building_bytes(chunk.rows, chunk.cells) // size)
     step = min(-(-chunk.rows // pieces), most_rows or chunk.rows) if chunk.cells else 1
+    edges: Iterable[int] = range(0, chunk.rows, step)
+    if rows.weights is not None:
+        edges = sorted({*edges, *(start for start, _ in runs_within(rows.weights, MOST_WEIGHT))})
     refs, done = [], 0
     with BlockFile(folder) as file:
-        for start in range(0, chunk.rows if ranks.max(initial=DROPPED) >= 0 else 0, step):
+        for own in starmap(
+            slice, pairwise([*edges, chunk.rows] if ranks.max(initial=DROPPED) >= 0 else [])
+        ):
             check_stop()
-            piece = lengths[start : start + step]
-            cells = int(piece.sum())
-            refs.append(file.put(segment(piece, codes[done : done + cells], ranks, width)))
-            done += cells
+            codes = rows.codes[done : (done := done + int(rows.lengths[own].sum()))]
+            weights = None if rows.weights is None else rows.weights[own]
+            refs.append(file.put(segment(rows.lengths[own], codes, ranks, width, weights)))
     return refs
 
 
-def segment(lengths: Array, codes: Array, ranks: Array, width: int) -> Sequence[Array]:
+def segment(
+    lengths: Array, codes: Array, ranks: Array, width: int, weights: Array | None = None
+) -> Sequence[Array]:
     """The block of one P-tree, from rows whose items are still local codes."""
-    offsets, items = rank_rows(lengths, codes, ranks)
-    return [write_tree(Itemsets(offsets, items, np.broadcast_to(np.int64(1), len(lengths))), width)]
+    weights = np.broadcast_to(np.int64(1), len(lengths)) if weights is None else weights
+    return [write_tree(Itemsets(*rank_rows(lengths, codes, ranks), weights), width)]
 
 
 def with_fewer_segments(forest: Forest, scratch: Scratch) -> Forest:

@@ -1,32 +1,28 @@
 """Recommendations for one basket or many."""
 
-import os
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple, Protocol, Self, Unpack, cast
+from typing import Any, NamedTuple, Self, Unpack, cast
 
 import numpy as np
 
-from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.blocks.results import Itemsets, Rules
 from tallytree.errors import InputError
 from tallytree.keywords import LimitOptions
 from tallytree.options import ItemsetQuery, Resources
-from tallytree.output.reading_back import read_rules
+from tallytree.output.reading_back import read_results
 from tallytree.output.tuples import label_tuples
 from tallytree.recommend.ranking import Ranking
 from tallytree.recommend.search import ITEM_COLUMN
-from tallytree.recommend.shards import RuleIndex
+from tallytree.recommend.shards import RuleIndex, pick_bytes
 from tallytree.recommend.vocabulary import UnknownItemWarning, Vocabulary
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget, open_budget
-from tallytree.rules.measures import find_measure
 from tallytree.signatures import takes
-from tallytree.units import KIB
 
 DEFAULT_TOP = 5
-PICK_BYTES = 200  # with its copies while its rule is fetched, beside that rule's items
 PICKS_AS_OBJECTS = 1024
 
 
@@ -42,15 +38,8 @@ class Recommendation(NamedTuple):
     score: float  # the measure that ranks
 
 
-class FoundRules(Protocol):
-    resources: Resources
-
-    @property
-    def listing(self) -> Listing[Rules]: ...
-
-
 class Recommender:
-    """An index over rules: those of `found.rules()`, or a file that they were saved to.
+    """An index over rules: those of `found.rules()`, a file that they were saved to, or a frame.
 
     Items rank by the measure `by`, then by confidence, lift, count and label. The index is a copy,
     with a budget of its own. The keywords set that, and are otherwise those of the rules' run.
@@ -59,30 +48,27 @@ class Recommender:
     @takes(LimitOptions)
     def __init__(
         self,
-        rules: FoundRules | str | os.PathLike[str],
+        rules: Any,
         by: str = "confidence",
         *,
         budget: Budget | None = None,
         **limits: Unpack[LimitOptions],
     ) -> None:
-        measure, given = find_measure(by), cast(dict[str, Any], limits)
-        if isinstance(rules, str | os.PathLike):
-            resources = Resources(**given)
-        elif getattr(getattr(rules, "listing", None), "block_type", None) is Rules:
-            resources = replace(rules.resources, **given)
-        else:
-            raise InputError("Pass the result of found.rules(), or the path of a rules file.")
+        given, mined = cast(dict[str, Any], limits), getattr(rules, "resources", None)
+        if isinstance(mined, Resources) and rules.listing.block_type is not Rules:
+            raise InputError("These are itemsets. Pass the result of found.rules().")
+        resources = replace(mined, **given) if isinstance(mined, Resources) else Resources(**given)
         self._budget = budget = budget or open_budget(resources)
         try:
             listing = (
-                read_rules(rules, budget) if isinstance(rules, str | os.PathLike) else rules.listing
+                rules.listing
+                if isinstance(mined, Resources)
+                else read_results(rules, budget, Rules)
             )
-            self._labels, self._longest = listing.labels, max(listing.sizes, default=0)
             with progress.timed("index"):
-                left, right = _items_in_use(listing)
-                self._most_picks = max(1, int(right.sum()))
-                self._vocabulary = Vocabulary(listing.labels, left | right, self._budget)
-                self._ranking = Ranking(measure, listing, left | right)
+                self._labels, self._pick_bytes = listing.labels, pick_bytes(1, listing)
+                self._ranking = Ranking(by, listing)
+                self._vocabulary = Vocabulary(listing.labels, self._ranking.used, budget)
                 self._index: RuleIndex | None = RuleIndex(listing, self._ranking.keys, budget)
         except BaseException:
             self._budget.scratch.close()
@@ -106,6 +92,10 @@ class Recommender:
             raise InputError("Pass an iterable of baskets, each of them an iterable of items.")
         return self._recommend(baskets, top)
 
+    def lacks(self, item: Hashable) -> bool:
+        """Whether the item is in no rule."""
+        return self._vocabulary.code(item, {}) is None
+
     def close(self) -> None:
         self._index = None
         self._budget.scratch.close()
@@ -122,8 +112,8 @@ class Recommender:
         return self._index
 
     def _recommend(self, baskets: Iterable[Any], top: int) -> Iterator[list[Recommendation]]:
-        top = min(ItemsetQuery(top=top).top or DEFAULT_TOP, self._most_picks)
-        each, budget = top * (PICK_BYTES + 8 * self._longest), self._budget
+        top = min(ItemsetQuery(top=top).top or DEFAULT_TOP, self._ranking.most_picks)
+        each, budget = top * self._pick_bytes, self._budget
         budget.require(self._opened().nbytes + each, f"--top {top}")
         size = budget.sizes.basket_batch(self._opened().nbytes)
         unknown: dict[Hashable, None] = {}
@@ -153,11 +143,3 @@ class Recommender:
         found = objects()
         for count in filled.sum(1):
             yield list(islice(found, count))
-
-
-def _items_in_use(listing: Listing[Rules]) -> Any:
-    """Two rows of flags: the items that are in some antecedent, and in some consequent."""
-    used = np.zeros((2, listing.labels.size), bool)
-    for rules in listing.blocks(512 * KIB):
-        used[0, rules.antecedent.items] = used[1, rules.consequent.items] = True
-    return used

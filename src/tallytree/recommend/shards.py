@@ -19,6 +19,7 @@ from tallytree.rules.bitmaps import QueryTrie
 GROUPS = 64
 
 BASKETS_PER_TASK = 2048
+PICK_BYTES = 200  # with its copies while its rule is fetched, beside that rule's items
 PURPOSE = "the index of these rules"
 # A shard takes up to this many times the bytes of its rules: while it is made, and afterwards.
 MAKING, MADE = 10, 4
@@ -67,7 +68,7 @@ class _Entry(NamedTuple):
         if isinstance(self.place, Shard):
             return self.place
         arrays = self.place.read()
-        return Shard(Rules.from_arrays(arrays), *arrays[7:])
+        return Shard(Rules.from_arrays(arrays[:-6]), *arrays[-6:])
 
 
 class RuleIndex:
@@ -82,7 +83,7 @@ class RuleIndex:
         size = budget.sizes.rule_shard(MAKING)
         room, kept, numbered = budget.sizes.resident_shards, 0, 0
         with budget.reserve(MAKING * size, PURPOSE):
-            for rules in regroup(_grouped(listing, size, budget), size):
+            for rules in regroup(map(_occurring, _grouped(listing, size, budget)), size):
                 shard = Shard.of(rules, keys(rules))
                 place: Shard | FileRef = shard
                 if kept + (nbytes := sum(array.nbytes for array in shard.arrays())) <= room:
@@ -124,6 +125,16 @@ class RuleIndex:
         if len(calls[0][1]) == 1:  # a thread would take longer to start than this takes
             return task(*calls[0])
         return sum(THREADS.map(task, calls, self._budget.workers, ordered=False))
+
+
+def pick_bytes(top: int, rules: Listing[Rules]) -> int:
+    """For one basket."""
+    return top * (PICK_BYTES + 8 * max(rules.sizes, default=0) + 24 * len(rules.figures))
+
+
+def _occurring(rules: Rules) -> Rules:
+    """Evaluated rules may be in no transaction."""
+    return rules if rules.counts.all() else rules.take(rules.counts > 0)
 
 
 def _search(shard: Shard, numbered_from: int, baskets: Itemsets, picks: Array) -> int:

@@ -44,7 +44,7 @@ class Vocabulary:
             labels = several(basket)
             codes: set[Any] = set(map(self._codes.get, labels))
             if None in codes:
-                codes = {self._code(label, unknown) for label in labels}
+                codes = {self.code(label, unknown) for label in labels}
                 codes.discard(None)
             items.extend(sorted(codes))
             offsets.append(len(items))
@@ -54,7 +54,7 @@ class Vocabulary:
         if len(offsets) > 1:
             yield _block(offsets, items)
 
-    def _code(self, label: Hashable, unknown: dict[Hashable, None]) -> int | None:
+    def code(self, label: Hashable, unknown: dict[Hashable, None]) -> int | None:
         if (code := self._codes.get(label)) is not None or _is_missing(label):
             return code
         if self._all_text or isinstance(label, str):

@@ -24,7 +24,7 @@ class Progress:
 
     def say(self, line: str) -> None:
         if self.visible:
-            self._erase()
+            self.clear()
             print(printable(line), file=sys.stderr)
 
     @contextmanager
@@ -52,11 +52,8 @@ class Progress:
                 print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
                 self._drawn, self._on_screen = now, True
 
-        try:
-            with self.timed(name):
-                yield advance
-        finally:
-            self._erase()
+        with self.timed(name):  # its bar stays until something takes its place
+            yield advance
 
     def totals(self) -> dict[str, float]:
         """The seconds of each stage so far. They add up to all the time since the start."""
@@ -68,7 +65,7 @@ class Progress:
         self.seconds[self._open[-1] if self._open else "other"] += now - self._switched
         self._switched = now
 
-    def _erase(self) -> None:
+    def clear(self) -> None:
         if self._on_screen:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
             self._on_screen = False
@@ -85,6 +82,7 @@ def watched_by(progress: Progress) -> Iterator[None]:
         yield
     finally:
         _watching.reset(token)
+        progress.clear()
 
 
 def current() -> Progress:
@@ -93,6 +91,11 @@ def current() -> Progress:
 
 def say(line: str) -> None:
     current().say(line)
+
+
+def clear() -> None:
+    """Before anything else is printed."""
+    current().clear()
 
 
 def timed(name: str) -> AbstractContextManager[None]:

@@ -176,7 +176,7 @@ class Sizes(NamedTuple):
     @property
     def text_head(self) -> int:
         """The first rows become Python objects."""
-        return min(MIB, self.free // 48)
+        return min(MIB, self.free // 96)
 
     def decoder(self, streams: int = 1) -> int:
         """For the window of each of so many compressed files that are read at once."""

@@ -8,6 +8,7 @@ import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memset
 from cython.cimports.tallytree.blocks.bits import lowest_bit, popcount
+from cython.cimports.tallytree.blocks.pointers import I64s, U32s
 
 from tallytree.errors import require_compiled
 from tallytree.resources.system import arena
@@ -148,8 +149,19 @@ class BitmapCounter:
     words: int32_t[:, ::1]
     bits: uint64_t[:, ::1]
     lengths: int64_t[::1]
+    # With values: by place, the sums of their high and low 32 bits; and the tile's rows.
+    value_totals = cython.declare(object, visibility="readonly")
+    value_sums: int64_t[:, ::1]
+    on_path: uint32_t[::1]  # by depth
+    depth_of: int32_t[::1]  # by item, when it was last on the path
+    values: I64s
+    row_offsets: I64s
+    row_items: U32s
 
-    def __init__(self, trie: QueryTrie, size: int, row_length: float) -> None:
+    def __init__(self, trie: QueryTrie, size: int, row_length: float, valued: bool = False) -> None:
+        self.value_sums = self.value_totals = np.zeros((trie.size * valued, 2), np.int64)
+        self.on_path = np.zeros(trie.longest + 1, np.uint32)
+        self.depth_of = np.zeros(trie.codes * valued, np.int32)
         self.trie = trie
         self.sums = self.totals = np.zeros(trie.size, np.int64)
         self.owner = np.minimum(trie.branch, 0)
@@ -170,12 +182,17 @@ class BitmapCounter:
         np.asarray(self.words)[0] = np.arange(width + 1)
         np.asarray(self.bits)[0] = ~np.uint64(0)
 
-    def count(self, rows: Any) -> None:
+    def count(self, rows: Any, values: cython.const[int64_t][::1] = None) -> None:
+        """With a value for each of the rows' items, it sums those of each node's items too."""
         offsets: cython.const[int64_t][::1] = rows.offsets
         items: cython.const[uint32_t][::1] = rows.items
         weights: cython.const[int64_t][::1] = rows.counts
         start: int64_t = 0
         while start < weights.shape[0]:
+            if values is not None and values.shape[0]:
+                self.values = cython.cast(I64s, cython.address(values[0]))
+                self.row_offsets = cython.cast(I64s, cython.address(offsets[start]))
+                self.row_items = cython.cast(U32s, cython.address(items[0]))
             with cython.nogil:
                 stop: int64_t = self._fill(offsets, items, weights, start)
                 self._count_tile((stop - start + 63) // 64)
@@ -267,7 +284,7 @@ class BitmapCounter:
         bits: cython.pointer[uint64_t] = cython.address(self.bits[depth - 1, 0])
         new_words: cython.pointer[int32_t] = cython.address(self.words[depth, 0])
         new_bits: cython.pointer[uint64_t] = cython.address(self.bits[depth, 0])
-        leaf: cython.bint = self.trie.steps[place, 2] == place + 1
+        leaf: cython.bint = self.trie.steps[place, 2] == place + 1 and not self.values
         total: int64_t = 0
         kept: int64_t = 0
         at: int64_t
@@ -284,4 +301,30 @@ class BitmapCounter:
                 both &= both - 1
         self.sums[place] += total
         self.lengths[depth] = kept
+        if self.values:
+            self._add_values(place, depth)
         return kept
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _add_values(self, place: int64_t, depth: int64_t) -> cython.void:
+        own: int32_t = self.trie.steps[place, 0]
+        self.on_path[depth], self.depth_of[own] = own, depth
+        high: int64_t = self.value_sums[place, 0]
+        low: int64_t = self.value_sums[place, 1]
+        at: int64_t
+        cell: int64_t
+        for at in range(self.lengths[depth]):
+            bits: uint64_t = self.bits[depth, at]
+            while bits:
+                row: int64_t = 64 * self.words[depth, at] + lowest_bit(bits)
+                for cell in range(self.row_offsets[row], self.row_offsets[row + 1]):
+                    item: uint32_t = self.row_items[cell]
+                    step: int64_t = self.depth_of[item] if item < self.depth_of.shape[0] else 0
+                    counts: int64_t = (0 < step <= depth) & (self.on_path[step] == item)
+                    high += (self.values[cell] >> 32) * counts
+                    low += cython.cast(uint32_t, self.values[cell]) * counts
+                bits &= bits - 1
+        self.value_sums[place, 0] = high + (low >> 32)
+        self.value_sums[place, 1] = cython.cast(uint32_t, low)

@@ -4,7 +4,6 @@ A rule that is confident enough stays so when items move from its consequent to 
 So one with j items on the right that could move proves 2^j rules.
 """
 
-import math
 from collections.abc import Generator, Iterator
 from contextlib import closing
 
@@ -51,28 +50,21 @@ def refuse_hopeless(
             raise budget.scratch.no_room("rules", size, FEWER_RULES, known=False)
 
     fixed = len(bounds.left) + len(bounds.right)
-    possible = {n: sets * _rules(bounds, n, n - fixed) for n, sets in itemsets.sizes.items()}
+    possible = {n: sets * bounds.rules_of(n, n - fixed) for n, sets in itemsets.sizes.items()}
     rules, size = sum(possible.values()), sum(_bytes(n) * rules for n, rules in possible.items())
     fits = rules <= (most_kept or most_tried) and 8 * size <= room
-    if fits or rules <= HARMLESS_RULES or bounds.most_right == 1:
+    if fits or rules <= HARMLESS_RULES or bounds.most_right == 1 or bounds.has_patterns:
         return
     for sets in PROBED_SETS:
         rules = size = 0
         longest = _longest(itemsets, bounds, sets, piece)
         with closing(_movable(longest, bounds, look_up, piece, budget)) as probed:
             for length, movable in probed:
-                proved = _rules(bounds, length, movable)
+                proved = bounds.rules_of(length, movable)
                 check(rules := rules + proved, size := size + proved * _bytes(length))
         near = NEAR_MISS * rules > (most_kept or most_tried) or NEAR_MISS * size > room
         if not near or itemsets.total <= sets:
             return
-
-
-def _rules(bounds: Bounds, length: int, movable: int) -> int:
-    """The rules of an itemset whose consequents add any of `movable` items to those required."""
-    sizes = bounds.consequent_sizes(length)
-    # Summing every term would only make an absurd figure larger, slowly.
-    return sum(math.comb(movable, size - len(bounds.right)) for size in sizes[:64])
 
 
 def _bytes(length: int) -> int:

@@ -26,7 +26,7 @@ class RuleCounts(NamedTuple):
     both: Floats
     antecedent: Floats
     consequent: Floats
-    total: float
+    total: float | Floats
 
     @classmethod
     def of(cls, rules: Rules, transactions: int) -> RuleCounts:
@@ -41,11 +41,15 @@ class RuleCounts(NamedTuple):
     def excess(self) -> Floats:
         """both * total - antecedent * consequent, which is 0 where the sides are independent."""
         rough = self.both * self.total - self.antecedent * self.consequent
-        if self.total**2 < 2**53:
+        if np.max(self.total) ** 2 < 2**53:
             return rough
         # Rounded products lose a small difference; products that wrap around keep it.
         both, left, right = (np.asarray(side).astype(np.int64) for side in self[:3])
-        return np.where(np.abs(rough) < 2**62, both * int(self.total) - left * right, rough)
+        return np.where(
+            np.abs(rough) < 2**62,
+            both * np.asarray(self.total).astype(np.int64) - left * right,
+            rough,
+        )
 
 
 class Measure(NamedTuple):
@@ -217,11 +221,11 @@ def find_measure(name: str) -> Measure:
     return measure
 
 
-def chosen_measures(query: RuleQuery) -> tuple[str, ...]:
+def chosen_measures(query: RuleQuery, by: str | None = None) -> tuple[str, ...]:
     """The columns of a rule: the defaults, then --measures, then --by."""
     names = list(DEFAULT_MEASURES)
     for name in filter(None, query.measures or ()):
         names += MEASURES if str(name).lower() == "all" else [find_measure(name).name]
-    if query.by is not None:
-        names.append(find_measure(query.by).name)
+    if by in MEASURES:
+        names.append(by)
     return tuple(dict.fromkeys(names))

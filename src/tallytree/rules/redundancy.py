@@ -1,17 +1,20 @@
 """Drop the rules that are no more confident than a more general one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from tallytree.blocks.pieces import Counts, regroup
-from tallytree.blocks.results import Rules
-from tallytree.errors import LimitError
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.errors import InputError, LimitError
+from tallytree.options import ItemsetQuery
+from tallytree.resources.budget import Budget
 from tallytree.resources.workers import THREADS
 from tallytree.rules.bounds import Bounds, product
 from tallytree.rules.members import MOST_ANTECEDENT, MemberIndex
-from tallytree.rules.splitting import pick_subsets
-from tallytree.rules.supports import LOOK_UP_THREADS, LookUp, Request
+from tallytree.rules.splitting import both_sides, pick_subsets
+from tallytree.rules.supports import LOOK_UP_THREADS, IndexedSupports, LookUp, Reply, Request
 
 
 def is_small(bounds: Bounds) -> bool:
@@ -37,10 +40,6 @@ def drop_redundant(
     Antecedents with one item fewer come first: they settle most rules, however long.
     """
 
-    def nearest(rules: Rules) -> Counts:
-        lengths = rules.antecedent.lengths()
-        return np.where(lengths > 1, lengths, 0)
-
     def every(rules: Rules) -> Counts:
         # A subset with confidence 1 would have given it to a nearest one too.
         lengths = rules.antecedent.lengths()
@@ -53,20 +52,72 @@ def drop_redundant(
         return 2**lengths - 2
 
     for subsets in (nearest, every):
-        blocks = _unbeaten(regroup(blocks, piece), subsets, subsets is nearest, look_up, piece)
+        blocks = _unbeaten(with_subsets(blocks, subsets, look_up, piece))
     yield from blocks
 
 
-def _unbeaten(
-    blocks: Iterable[Rules],
-    subsets: Callable[[Rules], Counts],
-    one_fewer: bool,
-    look_up: LookUp,
-    piece: int,
-) -> Iterator[Rules]:
+def drop_redundant_among(
+    blocks: Iterable[Rules], known: Listing[Rules], budget: Budget
+) -> Generator[Rules]:
+    """Compare with the `known` rules alone. Where those are all that pass some thresholds, that is
+    enough: a more general rule that is as confident passes them too.
+    """
+    if known.groups:
+        raise InputError("--non-redundant does not go with rules that have a row for each group.")
+
+    def numbered(size: int) -> Iterator[Itemsets]:
+        for rules in known.blocks(size):
+            if rules.antecedent.counts.max() >= 1 << 31:
+                raise LimitError("Pass --non-redundant when mining: these counts are too large.")
+            counts = rules.antecedent.counts << 32 | rules.counts
+            yield _marked(rules.antecedent, both_sides(rules))._replace(counts=counts)
+
+    def look_up(requests: Iterable[Request]) -> Iterator[Reply]:
+        asked = (
+            Request(_marked(pairs.take(slice(0, None, 2)), pairs.take(slice(1, None, 2))), carried)
+            for pairs, carried in requests
+        )
+        for counts, carried in index.look_up(asked):
+            yield (
+                np.column_stack([np.maximum(counts >> 32, 1), counts & 0xFFFFFFFF]).ravel(),
+                carried,
+            )
+
+    index = IndexedSupports(Listing(Itemsets, numbered, known.sizes, known.labels, 0), budget)
+    piece = budget.sizes.rule_piece(alive := 24)
+    with index.opened(), budget.reserve(piece * alive, "comparing rules"):
+        yield from drop_redundant(blocks, look_up, piece, ItemsetQuery.max_results)
+
+
+def _marked(left: Itemsets, both: Itemsets) -> Itemsets:
+    """Each rule as one set, whose items say which side they are on."""
+    keys = [np.repeat(np.arange(own.size) << 32, own.lengths()) + own.items for own in (both, left)]
+    return Itemsets(both.offsets, both.items << 1 | np.isin(keys[0], keys[1]), both.counts)
+
+
+def nearest(rules: Rules) -> Counts:
+    lengths = rules.antecedent.lengths()
+    return np.where(lengths > 1, lengths, 0)
+
+
+class Subrules(NamedTuple):
+    """Some rules with a part of the antecedent of a block's rules, which are their `owners`."""
+
+    rules: Rules | None  # with the first of each block
+    owners: Counts
+    antecedent: Counts
+    both: Counts
+
+
+def with_subsets(
+    blocks: Iterable[Rules], subsets: Callable[[Rules], Counts], look_up: LookUp, piece: int
+) -> Iterator[Subrules]:
+    """`subsets` says how many each rule has: the `nearest`, which lack one item, or else all."""
+    one_fewer = subsets is nearest
+
     def requests() -> Iterator[Request]:
         """A block's first request carries the block; one rule's subsets may span many."""
-        for rules in blocks:
+        for rules in regroup(blocks, piece):
             tried = subsets(rules)
             ends, carried = np.cumsum(tried), rules.arrays()
             step = max(1, piece // (8 * int(rules.lengths().max()) + 64))
@@ -77,12 +128,18 @@ def _unbeaten(
                 yield Request(pick_subsets(rules, owners, choices, one_fewer), [owners, *carried])
                 carried = []
 
-    rules, kept = Rules.join([]), np.zeros(0, bool)
     for counts, (owners, *carried) in look_up(requests()):
-        if carried:
+        yield Subrules(
+            Rules.from_arrays(carried) if carried else None, owners, *counts.reshape(-1, 2).T
+        )
+
+
+def _unbeaten(parts: Iterable[Subrules]) -> Iterator[Rules]:
+    rules, kept = Rules.join([]), np.zeros(0, bool)
+    for new, owners, antecedent, both in parts:
+        if new:
             yield rules.take(kept)
-            rules = Rules.from_arrays(carried)
-            kept = np.ones(rules.size, bool)
-        general = product(counts[1::2], rules.antecedent.counts[owners])
-        kept[owners[general >= product(counts[::2], rules.counts[owners])]] = False
+            rules, kept = new, np.ones(new.size, bool)
+        general = product(both, rules.antecedent.counts[owners])
+        kept[owners[general >= product(antecedent, rules.counts[owners])]] = False
     yield rules.take(kept)

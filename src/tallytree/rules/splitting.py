@@ -211,3 +211,27 @@ def pick_subsets(rules: Any, owners: Any, choices: Any, one_fewer: cython.bint) 
                 built.put(built.items[at], True)
             built.end(0)
     return built.built()
+
+
+def both_sides(rules: Any) -> Any:
+    """Each rule's itemset."""
+    left_offsets: cython.const[int64_t][::1] = rules.antecedent.offsets
+    left: cython.const[uint32_t][::1] = rules.antecedent.items
+    right_offsets: cython.const[int64_t][::1] = rules.consequent.offsets
+    right: cython.const[uint32_t][::1] = rules.consequent.items
+    counts: cython.const[int64_t][:] = rules.counts
+    built: Builder = Builder(rules.size, left.shape[0] + right.shape[0])
+    row: int64_t
+    at: int64_t
+    with cython.nogil:
+        for row in range(counts.shape[0]):
+            start: int64_t = left_offsets[row]
+            for at in range(right_offsets[row], right_offsets[row + 1]):
+                while start < left_offsets[row + 1] and left[start] < right[at]:
+                    built.put(left[start], True)
+                    start += 1
+                built.put(right[at], True)
+            for at in range(start, left_offsets[row + 1]):
+                built.put(left[at], True)
+            built.end(counts[row])
+    return built.built()

@@ -1,6 +1,5 @@
 """The counts of itemsets, asked for in batches: from a listing, or from the transactions."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from itertools import chain, count
@@ -15,16 +14,15 @@ from tallytree.blocks.spill import NarrowBuckets
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import within
 from tallytree.resources.workers import THREADS
-from tallytree.rules.bitmaps import TRIE_NODE_BYTES, BitmapCounter, QueryTrie
 from tallytree.rules.index import ItemsetIndex, index_bytes
 from tallytree.rules.join import DividedIndex, Room
 from tallytree.rules.members import GOOD_SET_BYTES, LEAST_SET_BYTES, MemberIndex
+from tallytree.rules.tallies import GroupRows, Tallier
 from tallytree.units import KIB, MIB
 
 # Look-ups are about half of the work of their callers, so more threads would only hold blocks.
 LOOK_UP_THREADS = 2
 LEAST_WINDOW_BYTES = 2 * MIB
-MOST_TRIE_NODES = 1 << 21
 PURPOSE = "looking up supports"
 
 
@@ -63,7 +61,7 @@ def look_up_longer(
     """Like `supports.look_up`, but single items are answered from `item_counts`."""
 
     def longer() -> Iterator[Request]:
-        for (offsets, items, ignored), carried in requests:
+        for (offsets, items, ignored, _), carried in requests:
             single = np.diff(offsets) == 1
             places = offsets[:-1][single]
             known = item_counts[items[places]]
@@ -146,13 +144,10 @@ def _find(index: Index, request: Request) -> Reply:
 
 
 class CountedSupports:
-    """From the transactions, which `rows()` yields a segment at a time, with weights as counts.
-
-    Each pass over them counts as many distinct itemsets as fit in the memory that is then free.
-    """
+    """From the transactions, which `rows()` yields a segment at a time, with weights as counts."""
 
     def __init__(self, rows: Callable[[], Iterator[Itemsets]], budget: Budget) -> None:
-        self._rows, self._budget = rows, budget
+        self._tallier, self._budget = Tallier(lambda: map(GroupRows, rows()), budget), budget
 
     def opened(self) -> AbstractContextManager[object]:
         return nullcontext()
@@ -162,42 +157,7 @@ class CountedSupports:
         return _by_window(self._answer, requests, 32 * MIB, batch, self._budget)
 
     def _answer(self, batches: Iterable[Itemsets]) -> Iterator[Counts]:
-        batches = iter(batches)
-        ahead = deque([next(batches, None)])
-        while ahead[0] is not None:
-            yield from self._pass(ahead, batches)
-
-    def _pass(self, ahead: deque[Itemsets | None], batches: Iterator[Itemsets]) -> Iterator[Counts]:
-        """Count `ahead[0]` and as many more batches as fit, and leave the next one there."""
-        budget, rows = self._budget, self._rows()
-        first = next(rows, None) or Itemsets.join([])  # by now, `rows` has reserved its memory
-        row_length = len(first.items) / max(first.size, 1)
-        workers, bitmaps, trie_bytes = budget.sizes.counting(first.nbytes)
-        node_bytes = TRIE_NODE_BYTES + 8 * workers
-        batch = ahead[0]
-        assert batch is not None
-        capacity = max(min(trie_bytes // (node_bytes + 8), MOST_TRIE_NODES), len(batch.items) + 1)
-        working = workers * bitmaps + (workers - 1) * first.nbytes
-        with budget.reserve(capacity * (node_bytes + 8) + working, PURPOSE):
-            trie, nodes, asked = QueryTrie(capacity, first.items), [], 0
-            while batch and trie.size + len(batch.items) <= capacity and asked <= 2 * capacity:
-                nodes.append(trie.add(batch))
-                asked += batch.size
-                ahead[0] = batch = next(batches, None)
-            with budget.reserve(4 * (workers + 2) * trie.codes, PURPOSE):
-                places = trie.seal()
-                idle = [BitmapCounter(trie, bitmaps, row_length) for _ in range(workers)]
-                calls = ((idle, segment) for segment in chain(iter([first]), rows))
-                del first
-                deque(THREADS.map(_count, calls, workers, ordered=False), 0)
-                for batch_nodes in nodes:
-                    yield np.sum([counter.totals[places[batch_nodes]] for counter in idle], 0)
-
-
-def _count(idle: list[BitmapCounter], rows: Itemsets) -> None:
-    counter = idle.pop()
-    counter.count(rows)
-    idle.append(counter)
+        return (tally.counts[:, 0] for tally in self._tallier.tallies(batches))
 
 
 def _by_window(

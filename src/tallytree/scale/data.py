@@ -104,9 +104,8 @@ def sample_text(spool: Spool, rows: int, seed: int) -> Iterator[bytes]:
     for number, chunk in enumerate(spool.chunks):
         quota = (seen + chunk.rows) * rows // total - seen * rows // total
         seen += chunk.rows
-        label_offsets, label_text, _ = chunk.dictionary.read()
-        cells = Labels.of(map(_csv_cell, Labels(label_offsets, label_text).texts()))
-        lengths, codes = chunk.read()
+        labels, _, lengths, codes, *_ = chunk.read()
+        cells = Labels.of(map(_csv_cell, labels.texts()))
         chosen = np.sort(np.random.default_rng([seed, number]).permutation(chunk.rows)[:quota])
         starts = np.append(0, np.cumsum(lengths, dtype=np.int64))
         row_ends, codes = take_ragged(starts, codes, chosen[lengths[chosen] > 0])

@@ -42,8 +42,8 @@ def read_files(paths: Mapping[Path, Constants], reading: Reading, spooler: Spool
     """Each path comes with the columns that its folders hold."""
     sizes = {path: 0 if path == STDIN else path.stat().st_size for path in paths}
     total = sum(sizes.values())
-    # The largest file says most about the layout, and the others follow it.
-    ordered = sorted(paths, key=lambda path: -sizes[path])
+    # The largest file says most about the layout, and the others follow it, if order is free.
+    ordered = sorted(paths, key=lambda path: 0 if reading.keyed else -sizes[path])
     suffix = suffix_of(ordered[0])
     packed = suffix != ordered[0].suffix.lower() or suffix == ".parquet"
     spooler.expected_bytes = total * (4 if packed else 1) or None
@@ -72,7 +72,8 @@ class Files:
         )
         self._at_once = min(count, spooler.budget.workers)
         self._texts: list[Text] = []
-        self._has_workbook, self._count = False, count
+        self._has_workbook, self._joins_small = False, count > FEW_FILES and not reading.keyed
+        self._most_waiting = 1 if reading.keyed else MOST_WAITING_TEXTS
         self._small = SmallFiles(spooler)
 
     def open(self, path: Path, size: int, constants: Constants) -> None:
@@ -95,10 +96,10 @@ class Files:
             with Stream.open(path, self._reading.encoding, budget.free) as stream:
                 if head := self._head(stream):
                     text = self._parse(path, head, self._parser(head, suffix_of(path), constants))
-                    if self._count > FEW_FILES and self._spooler.quota is None:
+                    if self._joins_small and self._spooler.quota is None:
                         self._small.note(text, constants)
 
-        if len(self._texts) >= MOST_WAITING_TEXTS and not self._sampling:
+        if len(self._texts) >= self._most_waiting and not self._sampling:
             parse_files(self._texts, self._spooler)
             self._texts.clear()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tallytree.blocks.spool import Spool
 from tallytree.errors import InputError
-from tallytree.options import Reading, flag_name
+from tallytree.options import RELABELLING, Reading, flag_name
 from tallytree.resources.budget import Budget
 from tallytree.sources.paths import partition_columns, source_paths
 from tallytree.sources.spooler import Spooler
@@ -19,6 +19,15 @@ def read_source(source: Any, reading: Reading, budget: Budget) -> Spool:
 
 
 def spool_source(source: Any, reading: Reading, spooler: Spooler) -> Spool:
+    spool = _as_spelt(source, reading, spooler)
+    if reading.label is None and not any(getattr(reading, name) for name in RELABELLING):
+        return spool
+    from tallytree.sources.relabel.rewrite import relabelled
+
+    return relabelled(spool, reading, spooler.binned, spooler.total.names, spooler.budget)
+
+
+def _as_spelt(source: Any, reading: Reading, spooler: Spooler) -> Spool:
     if spooler.earlier:
         reading = replace(reading, missing=reading.missing or spooler.earlier.given.missing)
     if paths := source_paths(source):

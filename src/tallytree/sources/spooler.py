@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-from tallytree.blocks.files import BlockFile, FileRef
+from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import RefList
+from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import Chunk, ChunkList, Spool, SpooledChunk
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
@@ -26,7 +27,25 @@ if TYPE_CHECKING:
     from tallytree.sources.detect.precedent import Detected, Precedent
 
 BARE_ROWS = 1 << 18  # in one chunk
-NO_BASKET = "with no basket"
+NO_BASKET, BY_WHERE = "with no basket", "by --where"
+
+
+class Facts(NamedTuple):
+    """What the side columns say about each of some rows."""
+
+    passing: Array  # --where
+    failing: int
+    weights: Array | None = None
+    groups: Array | None = None
+    values: Array | None = None
+    names: tuple[Labels, Array] | None = None  # and which each row has, or -1
+    keys: Spans | None = None
+
+    def of_rows(self, rows: Array) -> Facts:
+        """For transactions, which have neither values nor names."""
+        weights, groups = (None if own is None else own[rows] for own in self[2:4])
+        keys = self.keys and self.keys.take(np.flatnonzero(rows))
+        return Facts(self.passing[rows], self.failing, weights, groups, keys=keys)
 
 
 class IdRange(NamedTuple):
@@ -47,6 +66,8 @@ class ParsedChunks:
         self.chunks = ChunkList()
         self.pairs: list[Packed] = []
         self.id_spans: list[IdRange] = []
+        self.names = RefList()  # dictionaries of a name, NUL and a code
+        self.facts: Facts | None = None  # of the rows that are being added
         self.ids = RefList()  # the different ids of the orders, as labels
         self.id_ranges: list[tuple[int, int]] = []  # of the numbers in each column of the key
         self.left_out: Counter[str] = Counter()  # rows, by reason
@@ -59,7 +80,21 @@ class ParsedChunks:
             pairs = zip(self.id_ranges or ranges, ranges, strict=False)
             self.id_ranges = [(min(a[0], b[0]), max(a[1], b[1])) for a, b in pairs]
 
+    @contextmanager
+    def knowing(self, facts: Facts | None) -> Iterator[None]:
+        """Inside, one chunk is added with a row for each of the facts, or as many order lines."""
+        self.facts = facts
+        self.left_out[BY_WHERE] += facts.failing if facts else 0
+        yield
+        self.facts = None
+
     def add(self, chunk: Chunk) -> None:
+        if facts := self.facts:
+            chunk = chunk._replace(weights=facts.weights, groups=facts.groups)
+            counts = facts.passing if facts.weights is None else facts.passing & (facts.weights > 0)
+            chunk = chunk.take(counts).recounted()
+            if facts.keys:
+                self.ids.append(self.file.put(facts.keys.take(np.flatnonzero(counts)).labels()[:2]))
         if len(chunk.lengths):
             self.chunks.append(chunk.save(self.file))
             self.text_bytes += chunk.text_bytes
@@ -95,6 +130,8 @@ class Spooler:
         self.notes: list[str] = []
         self.expected_bytes: int | None = None
         self.keys: Keys | None = None
+        self.groups: dict[str, int] = {}
+        self.binned: dict[str, int | tuple[float, ...]] = {}  # by the column's name
         self.advance: Callable[[float], None] = lambda amount: None
         self.folder = budget.scratch.subfolder("spool")
         self.total = ParsedChunks(self.folder)
@@ -121,6 +158,7 @@ class Spooler:
                 raise InputError(f"{name}: {clash}. Leave that option out, or use another store.")
         elif self.first.layout != shape.layout:
             raise InputError(f"{name} holds {how}, and another part of the source {self.how}.")
+        self.binned = {**shape.bins, **self.binned}
         self.describe(how, shape.notes())
 
     def describe(self, how: str, notes: Sequence[str] = ()) -> None:
@@ -184,6 +222,7 @@ class Spooler:
             total.chunks.append(chunk)
         total.ids.extend(made.ids)
         total.id_spans += made.id_spans
+        total.names.extend(made.names)
         total.widen(made.id_ranges)
         total.left_out += made.left_out
         total.text_bytes += made.text_bytes
@@ -211,7 +250,7 @@ class Spooler:
             for reason, rows in sorted(total.left_out.items())
             if rows
         ] + self.notes
-        rows = sum(chunk.rows for chunk in total.chunks)
+        rows = total.chunks.transactions
         if not rows:
             why = f" ({'; '.join(notes)})" if notes else ": it is empty"
             raise InputError(f"{name} holds no transactions{why}.")
@@ -222,7 +261,9 @@ class Spooler:
         self.budget.measure()
         self.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")
         restore = self.keys.restore if self.keys and self.keys.typed else None
-        return Spool(total.chunks, self.folder, description, total.text_bytes, restore)
+        return Spool(
+            total.chunks, self.folder, description, total.text_bytes, restore, list(self.groups)
+        )
 
     def __enter__(self) -> Self:
         return self

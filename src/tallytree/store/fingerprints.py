@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import ChunkList, SpooledChunk
 from tallytree.labels.dictionary import hash_spans
@@ -40,10 +39,11 @@ def rows_fingerprint(chunks: ChunkList, budget: Budget) -> str:
 
 
 def sum_of_rows(chunk: SpooledChunk) -> int:
-    labels = Spans.of(Labels.of_block(chunk.dictionary.read()))
+    own = chunk.read()
+    labels = Spans.of(own.labels)
     high, low = (hash_spans(labels, seed, 1 << 30).astype(np.uint64) for seed in (1, 2))
     hashes = (high << np.uint64(30) | low) * MIXER
-    lengths, codes = chunk.read()
+    lengths, codes = own.lengths, own.codes
     total = done = 0
     for start in range(0, chunk.rows, ROWS_AT_ONCE):
         ends = np.cumsum(lengths[start : start + ROWS_AT_ONCE], dtype=np.int64)
@@ -52,5 +52,7 @@ def sum_of_rows(chunk: SpooledChunk) -> int:
         rows = np.diff(sums[ends], prepend=np.uint64(0)) + MIXER
         for _ in range(2):
             rows = (rows ^ rows >> np.uint64(32)) * MIXER
+        if own.weights is not None:
+            rows *= own.weights[start : start + ROWS_AT_ONCE].view(np.uint64)
         total, done = total + int(rows.sum()), done + int(ends[-1])
     return total

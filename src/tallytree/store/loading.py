@@ -134,7 +134,9 @@ def _write_load(
     budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
     index: list[tuple[int, ...]] = []
     tree_sizes: list[int] = []
-    largest = max(max(chunk.dictionary.size, 2 * chunk.nbytes) for chunk in spool.chunks)
+    largest = max(
+        max(chunk.dictionary.size, chunk.nbytes + 4 * chunk.cells) for chunk in spool.chunks
+    )
     with (
         closing(Environment(path, mode=0o666)) as environment,
         budget.reserve(3 * largest, "writing to the store"),
@@ -147,7 +149,7 @@ def _write_load(
                 (
                     *environment.put({layout.dictionary_key(at): dictionary}),
                     len(refs),
-                    chunk.rows,
+                    chunk.transactions,
                     others,
                 )
             )

@@ -1,7 +1,8 @@
 """A store as the source of a run: its segments stand in for the reading and the sorting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,14 @@ import numpy as np
 from tallytree.blocks.files import Array, BlockFile, Ref
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.refs import largest_bytes
-from tallytree.blocks.spool import spread
+from tallytree.blocks.spool import Chunk, ChunkList, Spool, spread
 from tallytree.errors import InputError
 from tallytree.labels.keys import Keys
 from tallytree.options import Reading
 from tallytree.ptree.counting import count_items
-from tallytree.ptree.forest import Trees
+from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.nodes import DECODING_CELLS, DROPPED, REQUIRED, decoded, item_span, recode
-from tallytree.ptree.segments import Ranking, renamed
+from tallytree.ptree.segments import Ranking, renamed, weighted_rows
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import renaming_bytes
@@ -33,10 +34,14 @@ class Stored:
     """The loads that were complete when it was opened."""
 
     def __init__(self, folder: Path, reading: Reading, budget: Budget) -> None:
-        if reading != Reading():
+        if replace(reading, labels=None, categories=None) != Reading():
             raise InputError(
-                f"{folder} is a store, which has been read. Pass reading options to `load`."
+                f"{folder} is a store, which holds only the items of its transactions. Pass "
+                "reading options to `load`, or read the files themselves. --labels and "
+                "--categories work on a store."
             )
+        self.names: Mapping[str, str] = {}
+        self.filtered = False
         self.loads, self._budget, self._files = read_manifest(folder), budget, LoadFiles(folder)
         if not self.loads:
             raise InputError(
@@ -75,6 +80,29 @@ class Stored:
             for cells in decoded(selected, width, space):
                 count_items(cells, supports)
         return supports[numbers]
+
+    def spool(self) -> Spool:
+        """Its rows as chunks, with weights."""
+        budget, chunks = self._budget, ChunkList()
+        folder, size = budget.scratch.subfolder("spool"), 8 * budget.sizes.text_block(0)
+        with (
+            budget.reserve(2 * size + 4 * self.largest_block, "the store's rows"),
+            BlockFile(folder) as file,
+        ):
+            for stored in self.chunks:
+                labels = Labels.of_block(stored.dictionary.read())
+                numbers, width = self.stored_order.numbers(labels)
+                codes, empty = np.zeros(width, np.uint32), stored.rows
+                codes[numbers] = np.arange(labels.size)
+                forest = Forest(Trees(stored.trees, width), codes, numbers, width, stored.rows)
+                for rows in filter(lambda own: own.size, weighted_rows(forest, size)):
+                    own = rows.lengths().astype(np.uint32), rows.items, rows.counts
+                    chunks.append(Chunk(labels, numbers, *own).recounted().save(file))
+                    empty -= int(rows.counts.sum())
+                if empty:
+                    none = np.zeros(1, np.uint32), codes[:0], np.array([empty])
+                    chunks.append(Chunk(labels, numbers, *none).recounted().save(file))
+        return Spool(chunks, folder, self.description, self.text_bytes, self.restore)
 
     def part(self, share: float) -> Stored:
         part = copy(self)

@@ -86,10 +86,12 @@ class ForestSearch:
         limits: MiningLimits,
         observer: SearchObserver | None = None,
         before: Standing | None = None,
+        leaders: Array | None = None,
     ) -> None:
         self.query, self._limits, self._observer = query, limits, observer or SearchObserver()
         self._before = before or Standing(query.min_count)
         self.found, self._forest, path = _absorb_at_root(forest, path, query, self._before, limits)
+        self._leaders = None if leaders is None or leaders[path >> 1].any() else leaders
         self._memory: Array | None = None  # for the partitions of each wave in turn
         self._postponed: list[CountedWave] = []
         self.prefix = Prefix(path, self._forest.label_ids, self._forest.supports)
@@ -108,6 +110,8 @@ class ForestSearch:
         if not forest.leading_count:
             return
         self._pending = pending = self._observer.resume(forest, self.found)
+        if self._leaders is not None:
+            pending &= self._leaders[forest.label_ids[: forest.leading_count]]
         if query.keeps_rarer_items and (shared := plan_bitmap_wave(forest, limits)):
             self._work = pending / max(pending.sum(), 1)
             yield shared
@@ -132,7 +136,8 @@ class ForestSearch:
         self._work = (cut.sizes + ITEM_BYTES) * pending / max((cut.sizes + ITEM_BYTES) @ pending, 1)
         if not (query.keeps_rarer_items or pairs_suffice):
             with progress.timed("cut"):
-                tiled = plan_tiled_wave(forest, cut, int(room), self._before.min_count, limits)
+                least = self._before.min_count
+                tiled = plan_tiled_wave(forest, cut, int(room), least, limits, pending)
             if tiled:
                 self._hold(min(tiled.tile_bytes, limits.workspace * limits.workers // 2))
                 yield tiled

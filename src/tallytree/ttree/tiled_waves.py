@@ -63,7 +63,7 @@ def _read(refs: Sequence[Ref]) -> Iterator[Array]:
 
 
 def plan_tiled_wave(
-    forest: Forest, cut: Cut, room: int | None, min_count: int, limits: MiningLimits
+    forest: Forest, cut: Cut, room: int | None, min_count: int, limits: MiningLimits, pending: Array
 ) -> TiledWave | None:
     """For results of up to `room` items. None unless that is cheaper than the cut."""
     trees, count = forest.trees, forest.leading_count
@@ -73,8 +73,8 @@ def plan_tiled_wave(
     ):
         return None
     again = np.where(cut.sizes > partition_bytes(limits), PARTITIONING_AGAIN, 1)
-    affordable = math.inf if FORCED else CUTTING * float(cut.sizes @ again) / WORD
-    sampled = _sampled_work(forest, room, min_count, affordable, limits)
+    affordable = math.inf if FORCED else CUTTING * float(cut.sizes @ (again * pending)) / WORD
+    sampled = _sampled_work(forest, room, min_count, affordable, limits, pending)
     if sampled is None:
         return None
     work, words = sampled
@@ -89,7 +89,12 @@ def plan_tiled_wave(
 
 
 def _sampled_work(
-    forest: Forest, room: int | None, min_count: int, affordable: float, limits: MiningLimits
+    forest: Forest,
+    room: int | None,
+    min_count: int,
+    affordable: float,
+    limits: MiningLimits,
+    pending: Array,
 ) -> tuple[Array, float] | None:
     """Each leading item's bitmap operations, and the words of a bitmap, unless they cost more."""
     trees = forest.trees
@@ -112,7 +117,7 @@ def _sampled_work(
         most = int(min(affordable / max(words, 1), 1 << 62))
         levels = Levels(search, forest.label_ids, tiles.__iter__, most)
         try:
-            levels.grow(supports, 0, np.ones(forest.leading_count, np.uint8))
+            levels.grow(supports, 0, pending.astype(np.uint8))
         except TooCostly:
             return None
     return (levels.work[: forest.leading_count], words) if levels.work.sum() <= most else None

@@ -201,7 +201,14 @@ class CostModel:
     def _tiled(self, cut: Cut, limits: MiningLimits) -> TiledWave | None:
         if self._keeps_rarer_items or self._pairs_suffice:
             return None
-        return plan_tiled_wave(self._forest, cut, self._query.max_len, self._min_count, limits)
+        return plan_tiled_wave(
+            self._forest,
+            cut,
+            self._query.max_len,
+            self._min_count,
+            limits,
+            np.ones(len(cut.sizes), bool),
+        )
 
     def _cutting(self, cut: Cut, actual: Array, limits: MiningLimits) -> Work:
         trial, stored, everything = self._trial, self._forest.trees.nbytes, max(actual.sum(), 1)

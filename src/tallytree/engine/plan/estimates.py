@@ -8,10 +8,11 @@ from itertools import count
 from typing import Any
 
 from tallytree.engine.plan.costs import Cost, CostModel
-from tallytree.engine.plan.sample import UNKNOWN, Sample
+from tallytree.engine.plan.sample import MOST_RULES, UNKNOWN, Sample
+from tallytree.engine.rule_checks import check_rule_query
 from tallytree.errors import BudgetError
 from tallytree.labels.counting import most_common
-from tallytree.options import ItemsetQuery, Reading, Resources
+from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import LEAST_PROCESS_BYTES
 from tallytree.units import GIB, MIB
@@ -20,13 +21,21 @@ COMMON_ITEMS = 10
 LADDER_NODES, ASKED_NODES = 500_000, 50_000_000
 LADDER_BYTES = 12 * MIB
 BUDGETS = (64 * MIB, 128 * MIB, 256 * MIB, 512 * MIB, GIB, 4 * GIB)
+RULE_BYTES, RULE_WRITING_SECONDS = 30, 2e-7
 NO_BETTER = 1.03
 USUAL_RESULTS = 100_000
 
 
 def make_plan(
-    source: Any, reading: Reading, query: ItemsetQuery, resources: Resources, budget: Budget
+    source: Any,
+    reading: Reading,
+    query: ItemsetQuery,
+    rules: RuleQuery,
+    resources: Resources,
+    budget: Budget,
 ) -> dict[str, Any]:
+    if rules != RuleQuery():
+        check_rule_query(query, rules, bool(reading.value), query)
     for sample in Sample.growing(query, source, reading, resources, budget):
         asked = query.least_count(sample.transactions)
         costs = _costs(sample, query, asked) if query.has_threshold else {}
@@ -50,6 +59,8 @@ def make_plan(
     for rung in ladder:
         if rung["min_count"] == min_count:  # the search for it may have gone further
             rung |= {name: costs[name] for name in UNKNOWN._fields}
+    if rules != RuleQuery():
+        costs = _with_rules(costs, sample, query, rules, min_count)
     return {
         "read_as": sample.read_as,
         "sample_fraction": sample.fraction,
@@ -61,6 +72,22 @@ def make_plan(
         "min_count": min_count,
         **costs,
     }
+
+
+def _with_rules(
+    costs: dict[str, Any], sample: Sample, query: ItemsetQuery, rules: RuleQuery, min_count: int
+) -> dict[str, Any]:
+    """`rules` is None where they are too many to count, or the sample cannot tell."""
+    scaled = sample.count_for(min_count)
+    if scaled is None or (costs["itemsets"] or 0) > MOST_RULES:
+        return costs | {"rules": None, "rules_least": None}
+    total, seconds = sample.rules(query, rules, scaled)
+    made = MOST_RULES if total is None else total
+    kept = min(made, query.top or made)
+    for cost in costs["budgets"]:
+        cost["seconds"] = round(cost["seconds"] + seconds + RULE_WRITING_SECONDS * kept, 2)
+        cost["scratch_bytes"] += RULE_BYTES * kept
+    return costs | {"rules": total, "rules_least": MOST_RULES if total is None else None}
 
 
 def _rungs() -> Iterator[Fraction]:

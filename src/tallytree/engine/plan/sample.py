@@ -9,12 +9,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from tallytree.blocks.refs import total_bytes
-from tallytree.engine.dataset import Dataset, Spooled
+from tallytree.engine.dataset import Dataset, Spooled, respooled
 from tallytree.engine.found import Found, Use
 from tallytree.engine.itemsets import find_itemsets
 from tallytree.engine.source import Source
 from tallytree.errors import BudgetError, LimitError
-from tallytree.options import ItemsetQuery, Reading, Resources
+from tallytree.options import ItemsetQuery, Reading, Resources, RuleQuery
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.sources.paths import source_files
@@ -30,6 +30,7 @@ SAMPLE_SHARE = 64
 LEAST_TELLING_COUNT = 8
 GOOD_COUNT, AMPLE_COUNT = 32, 100
 LEAST_PART = MIB
+MOST_RULES = 50_000_000
 DEVIATIONS = 2
 TRUSTED_FACTOR, USEFUL_FACTOR = 3, 10
 
@@ -96,6 +97,8 @@ class Sample:
             self.dataset = store.part(self.quota / max(store.text_bytes, 1))
             self.fraction = self.dataset.transactions / store.transactions
             self.read_as = "a store"
+            if reading.labels or reading.categories:
+                self.dataset = respooled(self.dataset, reading, budget)
         else:
             files = source_files(source)
             self.quota = quota or _quota(sum(path.stat().st_size for path in files))
@@ -153,12 +156,29 @@ class Sample:
             found if trusted else None, least if found <= TRUSTED_FACTOR * least else 0, most
         )
 
+    def rules(self, query: ItemsetQuery, rules: RuleQuery, count: int) -> tuple[int | None, float]:
+        """How many pass, before any test of significance, and the seconds of making them."""
+        from tallytree.engine.rulemaking import counted, find_rules
+
+        source = Source(lambda budget: self.dataset, self.resources, lasting=True)
+        query = replace(
+            query, min_support=None, min_count=count, max_results=MOST_RULES, top=None, by=None
+        )
+        before, total = progress.current().totals().get("rules", 0), None
+        with self.budget.scope(), suppress(LimitError):
+            total = find_rules(
+                source, query, replace(rules, significance=None), counted, self.budget
+            )[0].total
+        return total, progress.current().totals().get("rules", 0) - before
+
     def search(self, query: ItemsetQuery, count: int, most_nodes: int) -> Trial | None:
         """None if it takes more nodes than that."""
         budget, start = self.budget, time.process_time()
         source = Source(lambda budget: self.dataset, self.resources, lasting=True)
         before = progress.current().totals()
-        query = replace(query, min_support=None, min_count=count, top=None, max_results=most_nodes)
+        query = replace(
+            query, min_support=None, min_count=count, top=None, by=None, max_results=most_nodes
+        )
         try:
             found = find_itemsets(source, query, Use.COUNTING, budget)
         except LimitError:

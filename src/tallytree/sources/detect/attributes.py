@@ -22,7 +22,8 @@ def are_one_hot(columns: Columns) -> bool:
         or 10 * sum(map(cells.__getitem__, strays)) > cells.total()
     ):
         return False
-    texts = [at for at in left_out if not _is_id(columns, at)]
+    named = {*columns.dropped, *columns.sides.get("where", ())}
+    texts = [at for at in left_out if at not in named and not _is_id(columns, at)]
     outnumber = len(items) > len(left_out) or not texts or bool(columns.reading.id)
     return (
         len(items) > 1
@@ -74,7 +75,10 @@ def _is_transposed(columns: Columns, items: list[int]) -> bool:
 def _divide(columns: Columns, layout: str) -> tuple[list[int], list[int]]:
     """The columns that are left out, and those that hold items."""
     reading = columns.reading
-    left_out = list(columns.find(reading.id, "--id"))
+    left_out = list(dict.fromkeys([*columns.find(reading.id, "--id"), *columns.dropped]))
+    if layout == "onehot" and not reading.columns:
+        tested = set(columns.sides.get("where", ())).difference(left_out)
+        left_out += [at for at in sorted(tested) if not all(map(is_flag, columns.items(at)))]
     if reading.columns:
         chosen = columns.find(reading.columns, "--columns")
         return left_out, [at for at in chosen if at not in left_out]

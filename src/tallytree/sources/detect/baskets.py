@@ -62,6 +62,7 @@ def list_columns(columns: Columns) -> list[int]:
     if columns.reading.item_sep == NO_ITEM_SEP or not usual_width(columns.body):
         return []
     lists = [at for at in range(columns.own) if holds_lists(columns.items(at))]
+    lists = [at for at in lists if at not in columns.dropped]
     named = [at for at in lists if names.is_called(columns.names[at], names.BASKET, names.ITEM)]
     return named or lists
 
@@ -88,6 +89,8 @@ def basket_shape(columns: Columns) -> Shape:
     items = columns.find([reading.item], "--item") + columns.find(
         reading.columns or (), "--columns"
     )
+    if not items:
+        ids = list(dict.fromkeys([*ids, *columns.dropped, *columns.sides.get("where", ())]))
     if not items and not columns.sample.declared:
         refuse_cut_lists(columns.sample.rows if _is_guessed(columns) else columns.body, reading)
     if not items and (lists := list_columns(columns)):

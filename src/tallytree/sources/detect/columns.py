@@ -1,6 +1,7 @@
 """The first rows as named columns. Every container's options are resolved here."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from tallytree.labels.index import clean_text
 from tallytree.options import Reading
@@ -46,6 +47,22 @@ class Columns:
             names.find_column(name, self.names, option) for name in columns if name is not None
         )
         return tuple(dict.fromkeys(found))
+
+    @cached_property
+    def sides(self) -> dict[str, list[int]]:
+        named = dict(self.reading.side_columns)
+        if conditions := self.reading.conditions:
+            named["where"] = tuple(own.column for own in conditions)
+        return {
+            option: [names.find_column(name, self.names, f"--{option}") for name in own]
+            for option, own in named.items()
+        }
+
+    @cached_property
+    def dropped(self) -> list[int]:
+        """Those that hold no items. One that --where tests may still do so."""
+        sides = (at for option, own in self.sides.items() if option != "where" for at in own)
+        return sorted({*self.find(self.reading.drop_columns or (), "--drop-columns"), *sides})
 
     def spelt(self, at: int) -> str:
         """What names this column in an option."""

@@ -20,6 +20,7 @@ from tallytree.sources.detect.rows import (
     without_padding,
 )
 from tallytree.sources.detect.shape import Ambiguous, Sample, Shape
+from tallytree.sources.detect.sides import with_sides
 from tallytree.sources.text.flags import is_flag
 from tallytree.sources.text.problems import Problem
 
@@ -27,7 +28,8 @@ from tallytree.sources.text.problems import Problem
 def settle(sample: Sample, reading: Reading) -> Shape:
     top = find_top(sample, reading)
     try:
-        return _settle(sample, top, reading)
+        shape = _settle(sample, top, reading)
+        return with_sides(shape, Columns(sample, shape.header, reading))
     except Problem as problem:
         problem.offset = problem.offset or top.row
         raise
@@ -82,7 +84,9 @@ def _layout(columns: Columns) -> str:
         return "long" if reading.id else "baskets"
     if columns.header is not None and names.names_key_and_items(columns.names):
         return "long" if numbered_from(columns.names[: columns.own]) is None else "baskets"
-    two = usual_width(list(map(without_padding, columns.body))) == len(reading.id) + 1
+    two = usual_width(list(map(without_padding, columns.body))) == len(reading.id) + 1 + len(
+        columns.dropped
+    )
     return "long" if reading.id and two else "baskets"
 
 

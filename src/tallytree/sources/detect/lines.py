@@ -27,11 +27,21 @@ def order_lines_shape(columns: Columns) -> Shape:
     if len({*ids, *item, *quantity}) < len(ids + item + quantity):
         raise Problem(0, "--id, --item and --quantity must name different columns.")
     others = _unused(columns, ids + item + quantity)
+    valued = columns.sides.get("value", [])  # the quantity may be one of those
     if not quantity and not reading.no_quantity:
         quantity = tuple(
-            at for at in _called(columns, others, names.QUANTITY) if _counts(columns, at)
+            at
+            for at in _called(columns, sorted({*others, *valued}), names.QUANTITY)
+            if _counts(columns, at)
         )
     others = [at for at in others if at not in quantity]
+    if len(others) + len(item) + bool(ids) > 2:  # then what --where tests is hardly the id or item
+        tested = [
+            at
+            for at in columns.sides.get("where", ())
+            if not _called(columns, [at], names.ORDER, *ITEM_NAMES)
+        ]
+        others = [at for at in others if at not in tested]
     if not ids:
         keys = _called(columns, others, names.ORDER)
         if not keys and len(others) + len(item) == 2:
@@ -116,6 +126,7 @@ def _unused(columns: Columns, used: tuple[int, ...]) -> list[int]:
         at
         for at, name in enumerate(columns.names)
         if at not in used
+        and at not in columns.dropped
         and (name or any(columns.cells(at)))
         and (at < columns.own or names.is_called(name, names.ORDER, names.ITEM))
     ]

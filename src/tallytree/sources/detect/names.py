@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tallytree.labels.index import clean_text
-from tallytree.options import Reading
+from tallytree.options import Bins, Reading
 from tallytree.sources.text.problems import Problem
 
 _KEY = "(id|no|nr|num|number|key|code|ref)"
@@ -65,6 +65,9 @@ def find_column(column: object, names: Sequence[str], option: str) -> int:
 
 def given_columns(reading: Reading) -> list[str | int]:
     given = [*reading.id, reading.item, reading.quantity, *(reading.columns or ())]
+    given += [*(reading.drop_columns or ()), *(own.column for own in reading.conditions)]
+    given += [column for own in reading.side_columns.values() for column in own]
+    given += [Bins.parse(text).column for text in reading.bins]
     return [column for column in given if column is not None]
 
 

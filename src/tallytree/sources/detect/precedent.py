@@ -105,7 +105,9 @@ class Precedent(NamedTuple):
             reading = replace(reading, quantity=old.quantity, no_quantity=old.no_quantity)
         if reading.item is None and not reading.columns:
             item = self.item if self.layout == "long" or old.item is not None else None
-            reading = replace(reading, item=item, columns=old.columns)
+            reading = replace(
+                reading, item=item, columns=None if reading.drop_columns else old.columns
+            )
         header = old.header if self.layout == "baskets" else bool(self.names)
         return replace(
             reading,
@@ -113,6 +115,10 @@ class Precedent(NamedTuple):
             id=reading.id or tuple(self.ids) or old.id,
             item_sep=reading.item_sep or old.item_sep,
             blank_ids=reading.blank_ids or old.blank_ids,
+            drop_columns=reading.drop_columns or (None if reading.columns else old.drop_columns),
+            where=reading.where or old.where,
+            time_format=reading.time_format or (None if reading.where else old.time_format),
+            weight=old.weight if reading.weight is None else reading.weight,
             header=header if reading.header is None else reading.header,
         )
 
@@ -185,7 +191,7 @@ def _check_header(found: Detected, given: Reading, precedent: Precedent) -> None
 
 def _has_leading_ids(shape: Shape) -> bool:
     leading = bool(shape.ids) and sorted(shape.ids) == list(range(len(shape.ids)))
-    return leading and shape.layout == "baskets" and not shape.items
+    return leading and not shape.sides and shape.layout == "baskets" and not shape.items
 
 
 def _advising(attempt: Callable[[Reading], Detected], reading: Reading) -> Detected:

@@ -45,10 +45,19 @@ class Shape(NamedTuple):
     pointed: bool = False  # whether 7.0 stands for 7
     constants: Mapping[int, str] = {}  # the columns that are not in the rows themselves
     traits: Sequence[str] = ()  # of its ids and items, for later parts of the data to match
+    sides: Mapping[str, Sequence[int]] = {}  # the columns that options such as --where name
+    bins: Mapping[str, int | tuple[float, ...]] = {}  # by name
+    unbinned: Sequence[str] = ()  # of a table: numeric, with many values
 
     @property
     def columns(self) -> tuple[int, ...]:
-        """Those that are read, in the order in which the layouts take them."""
+        """All that are read."""
+        sides = (at for own in self.sides.values() for at in own)
+        return tuple(dict.fromkeys([*self.laid_out, *sides]))
+
+    @property
+    def laid_out(self) -> tuple[int, ...]:
+        """Those that make the rows, in the order in which the layouts take them."""
         if self.layout != "long":
             return self.items
         return self.ids + self.items + (() if self.quantity is None else (self.quantity,))
@@ -75,4 +84,10 @@ class Shape(NamedTuple):
         return f"{noun} ({', '.join(details)})" if details else noun
 
     def notes(self) -> list[str]:
-        return [f"passed over {plural(self.header, 'title row')}"] if self.header else []
+        notes = [f"passed over {plural(self.header, 'title row')}"] if self.header else []
+        notes += [f"weighted by {self.names[at]!r}" for at in self.sides.get("weight", ())]
+        if self.unbinned:
+            notes.append(
+                f"each number in {listed(self.unbinned)} is an item of its own (see --bins)"
+            )
+        return notes

@@ -16,7 +16,7 @@ from tallytree.sources.detect.precedent import detect
 from tallytree.sources.detect.shape import Sample, Shape
 from tallytree.sources.formats.parsing import Parser
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.layouts.grids import Categories, Grid, Layout, layout_of
+from tallytree.sources.layouts.grids import Categories, Grid, Layout, layout_of, with_sides
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.arffsplit import split_values
 from tallytree.sources.text.dialect import LINES
@@ -67,6 +67,9 @@ class Rows(NamedTuple):
         )[1]
 
 
+MOST_SAMPLED = 500  # attributes whose first values are looked at
+
+
 def open_arff(head: Head, reading: Reading, spooler: Spooler) -> Parser:
     attributes = _declarations(head)
     as_declared = not reading.layout and reading.item is None
@@ -78,7 +81,7 @@ def open_arff(head: Head, reading: Reading, spooler: Spooler) -> Parser:
             data[: LINES.whole_rows(data, at_line_end=True)], attributes, range(len(attributes))
         )
         rows: list[list[str]] = []
-        if reading.item is not None or reading.layout == "long":
+        if reading.item is not None or reading.layout == "long" or len(attributes) < MOST_SAMPLED:
             rows = [_texts(grid, row) for grid in grids for row in range(len(grid.starts))]
         sample = Sample([[attribute.name for attribute in attributes], *rows], declared=True)
         options = replace(reading, layout="table") if as_declared else reading
@@ -101,7 +104,8 @@ def open_arff(head: Head, reading: Reading, spooler: Spooler) -> Parser:
             attribute.is_flag if as_declared else shape.layout == "onehot" for attribute in used
         ]
         layout = Categories(cleaner, [attribute.name for attribute in used], np.array(flags))
-    return ArffParser(layout, shape, attributes)
+    found = found._replace(reading=replace(found.reading, missing=(*reading.missing, MISSING)))
+    return ArffParser(with_sides(layout, found, cleaner, spooler), shape, attributes)
 
 
 def _texts(grid: Grid, row: int) -> list[str]:

@@ -11,7 +11,7 @@ from tallytree.sources.detect.rows import MANY, cells_of
 from tallytree.sources.detect.shape import Shape
 from tallytree.sources.detect.totals import TOTALS_ROW, ends_in_totals
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.layouts.grids import Grid, Layout, constants_of, layout_of
+from tallytree.sources.layouts.grids import Grid, Layout, constants_of, layout_of, with_sides
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.dialect import Dialect
 from tallytree.sources.text.endings import refuse_footer
@@ -27,6 +27,7 @@ class GridParser(NamedTuple):
     least: int  # cells that a row must have
     header: bytes
     counts_bare: bool  # whether a row of bare separators is an all-false row
+    keyed: bool  # then such a row keeps its place
 
     @classmethod
     def of(
@@ -42,8 +43,9 @@ class GridParser(NamedTuple):
         least = (
             max(own, default=-1) + 1 if shape.layout in ("onehot", "table") and not sparse else 0
         )
-        layout = layout_of(shape, reading, cleaner, spooler)
-        return cls(dialect, layout, shape, least, header, sparse and not shape.ids)
+        layout = with_sides(layout_of(shape, reading, cleaner, spooler), found, cleaner, spooler)
+        bare = sparse and not (shape.ids or shape.sides)
+        return cls(dialect, layout, shape, least, header, bare, reading.keyed)
 
     @property
     def groups(self) -> bool:
@@ -51,7 +53,8 @@ class GridParser(NamedTuple):
 
     def parse(self, block: bytes, made: ParsedChunks) -> None:
         fields = self.syntax.split(block)
-        filler = GridFiller(fields, self.syntax.kinds, self.header, self.syntax.sep == " ")
+        spaced, keeps_bare = self.syntax.sep == " ", self.counts_bare and self.keyed
+        filler = GridFiller(fields, self.syntax.kinds, self.header, spaced, keeps_bare)
         # Grids take some twenty bytes for a cell, which may be one byte of the text.
         rows = min(len(fields.row_ends), len(block) // 4 // len(self.shape.columns) + 1)
         grids = self._grids(filler, fields.text, rows)

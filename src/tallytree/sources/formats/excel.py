@@ -23,7 +23,7 @@ STYLES_FACTOR = 40  # styles as Python objects, over their size as XML
 
 @contextmanager
 def open_sheet(
-    path: Path, name: str | None, budget: Budget, notes: Counter[str]
+    path: Path, name: str | int | None, budget: Budget, notes: Counter[str]
 ) -> Iterator[Stream]:
     """`notes` counts the cells that were read as something else than they hold."""
     excel = budget.load("openpyxl.reader.excel", "excel")
@@ -45,9 +45,11 @@ def open_sheet(
                 yield Stream(str(path), io.BufferedReader(Pieces(_as_csv(rows, path))))
 
 
-def _choose(book: Any, name: str | None, path: Path) -> str:
+def _choose(book: Any, name: str | int | None, path: Path) -> str:
     titles = [sheet.title for sheet in book.sheets]
-    if name is not None:
+    if isinstance(name, int):
+        chosen = book.sheets[name : name + 1]
+    elif name is not None:
         chosen = [book.sheets[at] for at in matches(name, titles)]
     else:
         visible = [sheet for sheet in book.sheets if sheet.visible]

@@ -33,7 +33,12 @@ def _as_text(key: str) -> str:
 def read_iterable(
     baskets: Iterable[Any], total: int | None, reading: Reading, spooler: Spooler
 ) -> None:
-    if reading.layout not in (None, "baskets") or given_columns(reading) or reading.blank_ids:
+    if (
+        reading.layout not in (None, "baskets")
+        or given_columns(reading)
+        or reading.blank_ids
+        or reading.bins
+    ):
         raise InputError("An iterable is read as baskets. For rows with columns, pass a dataframe.")
     spooler.how = "baskets"
     with progress.stage("read", total) as spooler.advance:

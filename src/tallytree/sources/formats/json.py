@@ -19,7 +19,7 @@ from tallytree.sources.detect.precedent import Detected, check_baskets, detect
 from tallytree.sources.detect.shape import Sample, Shape
 from tallytree.sources.formats.parsing import Parser
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.layouts.grids import Grid, Layout, constants_of, layout_of
+from tallytree.sources.layouts.grids import Grid, Layout, constants_of, layout_of, with_sides
 from tallytree.sources.spooler import NO_BASKET, ParsedChunks, Spooler
 from tallytree.sources.text.compression import PIECE_BYTES
 from tallytree.sources.text.dialect import LINES, Syntax
@@ -85,7 +85,7 @@ def open_json(
             return _open_objects(
                 data, Values(by_line), container, head, reading, spooler, constants
             )
-        if reading.layout not in (None, "baskets") or given_columns(reading):
+        if reading.layout not in (None, "baskets") or given_columns(reading) or reading.bins:
             raise Problem(0, "JSON arrays are read as baskets. For columns, write objects.")
         members = Members.of(data, "[")
         check_baskets(first_baskets(members.values, members.row_ends, JSON), reading)
@@ -151,7 +151,11 @@ def _open_objects(
     complete = not reading.columns and (shape.layout in ("onehot", "table") or not shape.items)
     if shape.layout == "baskets" and not shape.items:
         shape = shape._replace(items=tuple(at for at in range(shape.width) if at not in shape.ids))
-    layout = layout_of(shape, reading, Cleaner.of(reading.missing, reading.item_sep, JSON), spooler)
+    cleaner, found = (
+        Cleaner.of(reading.missing, reading.item_sep, JSON),
+        found._replace(shape=shape),
+    )
+    layout = with_sides(layout_of(shape, reading, cleaner, spooler), found, cleaner, spooler)
     return ObjectParser(syntax, layout, shape, LabelIndex(Labels.of(names)), complete)
 
 

@@ -22,6 +22,7 @@ from tallytree.sources.detect.shape import Sample, Shape
 from tallytree.sources.formats.cells import Column, id_of, text_of
 from tallytree.sources.formats.iterables import python_cleaner
 from tallytree.sources.layouts.cleaning import Cleaner
+from tallytree.sources.layouts.facts import SideColumns
 from tallytree.sources.layouts.grids import (
     ChosenCells,
     Grid,
@@ -79,7 +80,7 @@ class Table:
     ) -> Iterator[tuple[Array, Array]]:
         """Which of the wanted columns are true, row after row, and where each row ends."""
         for _, columns in self.batches(wanted, cells):
-            yield true_in(np.array([_truth(column, cleaner) for column in columns]).T)
+            yield _true_cells(columns, cleaner)
 
 
 def _texts(column: Column) -> list[str]:
@@ -103,6 +104,10 @@ def true_in(matrix: Array) -> tuple[Array, Array]:
     rows, width = matrix.shape
     places = np.flatnonzero(matrix)
     return places % width, np.searchsorted(places, np.arange(1, rows + 1) * width)
+
+
+def _true_cells(columns: Sequence[Column], cleaner: Cleaner) -> tuple[Array, Array]:
+    return true_in(np.array([_truth(column, cleaner) for column in columns]).T)
 
 
 def _truth(column: Column, cleaner: Cleaner) -> Array:
@@ -180,12 +185,13 @@ def _spool(
     with budget.reserve(each := size * PARSING_FACTOR, purpose):
         layout = layout_of(shape, reading, cleaner, spooler)
     own = [at for at in shape.columns if at < shape.width]
-    if not own or (isinstance(layout, OneHot) and len(own) < len(shape.columns)):
+    sides, laid_out = SideColumns.of(shape, reading, Cleaner(), spooler), len(shape.laid_out)
+    if not own or (isinstance(layout, OneHot) and max(shape.items) >= shape.width):
         raise Problem(0, "the names of folders cannot be all that is read, nor one-hot columns.")
-    if isinstance(layout, OneHot):
-        if keys:
-            labels = PLAIN.labels(Column([table.columns[at] for at in own]).spans(keys))
-            layout = layout._replace(names=labels)
+    if isinstance(layout, OneHot) and keys:
+        labels = PLAIN.labels(Column([table.columns[at] for at in shape.items]).spans(keys))
+        layout = layout._replace(names=labels)
+    if isinstance(layout, OneHot) and not sides:
         with budget.reserve(each, purpose):
             for trues, row_ends in table.true_cells(own, size, layout.cleaner):
                 with spooler.collecting() as made:
@@ -198,8 +204,9 @@ def _spool(
             if at in shape.constants:
                 text = Spans.of(Labels.of([shape.constants[at]]))
                 columns.insert(place, Column(text, np.zeros(rows, np.int32)))
-        with ParsedChunks(spooler.folder) as made:
-            _add(columns, layout, keys, made)
+        facts = sides and sides.facts(lambda at: _side_cells(columns[at]))
+        with ParsedChunks(spooler.folder) as made, made.knowing(facts):
+            _add(columns[:laid_out], layout, keys, made)
         return rows, made
 
     # Python objects gain nothing from threads, and their keys take memory as they come.
@@ -220,7 +227,16 @@ def _spool(
             yield rows
 
 
+def _side_cells(column: Column) -> Spans:
+    if column.offsets is not None:
+        raise Problem(0, "a column of lists can only be read alone, as the --item.")
+    return column.spans()
+
+
 def _add(columns: list[Column], layout: Layout, keys: Keys | None, made: ParsedChunks) -> None:
+    if isinstance(layout, OneHot):
+        made.add(layout.chunk(*_true_cells(columns, layout.cleaner)))
+        return
     at = layout.ids if isinstance(layout, Lines) else 0
     item, others = columns[at], columns[:at] + columns[at + 1 :]
     alone = isinstance(layout, Lines) or (isinstance(layout, ChosenCells) and not others)

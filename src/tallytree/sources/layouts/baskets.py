@@ -4,8 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tallytree.blocks.files import Array
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
+from tallytree.sources.detect.shape import Shape
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.spooler import ParsedChunks
+from tallytree.sources.layouts.facts import SideColumns
+from tallytree.sources.spooler import Facts, ParsedChunks
 from tallytree.sources.text.dialect import Dialect, Fields
 from tallytree.sources.text.endings import refuse_footer
 from tallytree.sources.text.problems import Problem, first_fault, require_text_in
@@ -18,6 +23,7 @@ class BasketParser(NamedTuple):
     skipped: tuple[int, ...] = ()  # columns that hold no items
     header: bytes = b""  # passed over where files were joined with their headers
     unexpected: bytes = b""  # separators that would show the guess from the head to be wrong
+    sides: tuple[SideColumns, Shape] | None = None
     groups: bool = False
 
     @property
@@ -39,20 +45,27 @@ class BasketParser(NamedTuple):
             raise fault
         fields = self.dialect.split(block)
         cells, row_ends = fields.spans(), fields.row_ends
-        if (unwanted := self._unwanted(block, fields)) is not None:
+        commented = holds_any(block, self.dialect.comments)
+        facts = None
+        if self.skipped or self.sides or commented or (self.header and self.header in block):
+            others = self._other_rows(fields)
+            unwanted = np.repeat(others, np.diff(row_ends, prepend=0))
+            for column in self.skipped:
+                unwanted[self._places(fields, column)[1]] = True
             cells = cells._replace(ends=np.where(unwanted, cells.starts + 1, cells.ends))
+            facts = self._facts(fields, others)
         if fault:
             require_text_in(cells.text, cells.starts + np.uint32(1), cells.ends)
-        made.add(self.cleaner.baskets(cells, row_ends, keep_empty=False))
+        chunk = self.cleaner.baskets(cells, row_ends, keep_empty=facts is not None)
+        with made.knowing(facts and facts._replace(passing=facts.passing & (chunk.lengths > 0))):
+            made.add(chunk)
 
     def check_end(self, block: bytes) -> None:
         refuse_footer(block, self.dialect)
 
-    def _unwanted(self, block: bytes, fields: Fields) -> np.ndarray | None:
-        commented = holds_any(block, self.dialect.comments)
-        if not (self.skipped or commented or (self.header and self.header in block)):
-            return None
-        starts, lengths = fields.row_starts(), np.diff(fields.row_ends, prepend=0)
+    def _other_rows(self, fields: Fields) -> Array:
+        """Comments, and repeats of the header."""
+        starts = fields.row_starts()
         rows = np.isin(fields.text[starts], list(self.dialect.comments))
         if self.header:
             same = np.flatnonzero(fields.cuts[fields.row_ends] - starts == len(self.header))
@@ -60,12 +73,29 @@ class BasketParser(NamedTuple):
                 if len(same := same[fields.text[starts[same] + at] == byte]) == 0:
                     break
             rows[same] = True
-        unwanted = np.repeat(rows, lengths)
-        cell = np.arange(len(unwanted), dtype=np.uint32)
-        if self.dialect.sep == " " and self.skipped:  # runs of spaces leave empty fields
+        return rows
+
+    def _places(self, fields: Fields, column: int) -> tuple[Array, Array]:
+        """Whether each row has this column, and the fields of those that do."""
+        cell = np.arange(len(fields.cuts) - 1, dtype=np.uint32)
+        if self.dialect.sep == " ":  # runs of spaces leave empty fields
             cell = np.flatnonzero(fields.spans().lengths()).astype(np.uint32)
-        firsts = np.searchsorted(cell, fields.row_ends - lengths)
         lasts = np.searchsorted(cell, fields.row_ends)
-        for column in self.skipped:
-            unwanted[cell[(firsts + column)[firsts + column < lasts]]] = True
-        return unwanted
+        places = np.append(0, lasts)[:-1] + column
+        return places < lasts, cell[places[places < lasts]]
+
+    def _facts(self, fields: Fields, others: Array) -> Facts | None:
+        if self.sides is None:
+            return None
+        (sides, shape), starts, spans = self.sides, fields.row_starts(), fields.spans()
+
+        def column(place: int) -> Spans:
+            if (at := shape.columns[place]) in shape.constants:
+                return Spans.of(Labels.of([shape.constants[at]])).take(np.zeros(len(starts), int))
+            there, cells = self._places(fields, at)
+            own = Spans(fields.text, starts.copy(), starts.copy())
+            own.starts[there], own.ends[there] = spans.starts[cells] + 1, spans.ends[cells]
+            return own
+
+        widths = fields.cuts[fields.row_ends] - starts + 1
+        return sides.facts(column, ~others & (widths > np.diff(fields.row_ends, prepend=0)))

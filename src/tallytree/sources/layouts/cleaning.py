@@ -12,7 +12,7 @@ from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import Codes, LabelIndex, as_labels, clean_text, distinct
 from tallytree.options import NO_ITEM_SEP
-from tallytree.sources.layouts.regroup import distinct_rows
+from tallytree.sources.layouts.regroup import distinct_rows, summed_values
 from tallytree.sources.text.flags import NULLS, truth_of
 from tallytree.sources.text.lists import split_lists
 from tallytree.sources.text.problems import Problem
@@ -30,8 +30,10 @@ class Items(NamedTuple):
     recode: Codes
     codes: Codes
 
-    def chunk(self, row_ends: Ends, *, keep_empty: bool) -> Chunk:
+    def chunk(self, row_ends: Ends, *, keep_empty: bool, values: Offsets | None = None) -> Chunk:
         """Make rows of the cells, which uses them up."""
+        if values is not None:
+            values = summed_values(self.codes, row_ends, self.recode, values)
         counts, lengths, codes = distinct_rows(self.codes, row_ends, self.recode, self.labels.size)
         labels = self.labels
         if not counts.all():
@@ -41,7 +43,7 @@ class Items(NamedTuple):
         if not keep_empty and not lengths.all():
             lengths = lengths[lengths > 0]
         narrow = codes.astype(np.uint16) if labels.size <= 1 << 16 else codes.view(np.uint32)
-        return Chunk(labels, counts, lengths, narrow)
+        return Chunk(labels, counts, lengths, narrow, values=values)
 
 
 def items_of(labels: Labels, codes: Codes) -> Items:

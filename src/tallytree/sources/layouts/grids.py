@@ -13,8 +13,10 @@ from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import distinct
 from tallytree.options import Reading
+from tallytree.sources.detect.precedent import Detected
 from tallytree.sources.detect.shape import Shape
 from tallytree.sources.layouts.cleaning import Cleaner, Items, merge_labels
+from tallytree.sources.layouts.facts import SideColumns
 from tallytree.sources.layouts.orders import OrderLines
 from tallytree.sources.layouts.regroup import scatter_cells, true_cells
 from tallytree.sources.spooler import NO_BASKET, ParsedChunks, Spooler
@@ -194,14 +196,35 @@ class ChosenCells(NamedTuple):
             made.add(items.chunk(row_ends.astype(np.uint32, copy=False), keep_empty=True))
 
 
+class WithSides(NamedTuple):
+    """The first so many columns of a grid are the layout's own."""
+
+    layout: Layout
+    own: int
+    sides: SideColumns
+
+    def add(self, grids: Iterable[Grid], made: ParsedChunks) -> None:
+        for grid in grids:
+            starts, ends = grid.starts[:, : self.own], grid.ends[:, : self.own]
+            with made.knowing(self.sides.facts(grid.column)):
+                self.layout.add([Grid(grid.text, starts, ends)], made)
+
+
+def with_sides(layout: Layout, found: Detected, cleaner: Cleaner, spooler: Spooler) -> Layout:
+    """For grids of all the shape's `columns`."""
+    sides = SideColumns.of(found.shape, found.reading, cleaner, spooler)
+    return WithSides(layout, len(found.shape.laid_out), sides) if sides else layout
+
+
 def present_rows(row_ends: Array, present: Array, made: ParsedChunks) -> Array:
     """An empty list is a transaction, and no list at all is none. Those hold no items."""
     made.left_out[NO_BASKET] += len(present) - int(np.count_nonzero(present))
+    made.facts = made.facts and made.facts.of_rows(present)
     return row_ends[present]
 
 
 def layout_of(shape: Shape, reading: Reading, cleaner: Cleaner, spooler: Spooler) -> Layout:
-    """Its grids must have the shape's `columns`."""
+    """Its grids must have the columns that the shape has `laid_out`."""
     names = [shape.names[at] for at in shape.items]
     cleaner = cleaner._replace(lists=shape.lists, pointed=shape.pointed)
     if shape.layout == "long":

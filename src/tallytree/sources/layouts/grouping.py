@@ -4,71 +4,148 @@ Pairs wait on disk, in buckets by id. But where the ids of a block are in order,
 but the first and the last become rows at once. They stand if no other block has an id in between.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
+from tallytree.blocks.spool import Chunk
+from tallytree.errors import InputError
 from tallytree.labels.index import Codes, as_labels, distinct
 from tallytree.labels.pairs import Packed, PairSpill, pack_pairs
+from tallytree.options import Reading
 from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
-from tallytree.sources.layouts.cleaning import items_of
+from tallytree.sources.layouts.cleaning import Items, items_of
+from tallytree.sources.layouts.ids import spelt_key
+from tallytree.sources.layouts.line_figures import LineFigures
 from tallytree.sources.layouts.regroup import extremes, group_by
 from tallytree.sources.spooler import IdRange, ParsedChunks, Spooler
 
 LEAST_ORDERS = 3
 
 
-def add_lines(
-    made: ParsedChunks, keys: Spans, run: Array, labels: Labels, codes: Codes, buckets: int
-) -> None:
-    """Line i has the id keys[run[i]] and the item labels[codes[i]]. `run` never falls."""
-    if not len(run):
-        return
-    ends = np.flatnonzero(run[1:] != run[:-1]) + 1
-    ids = keys.take(np.append(run[0], run[ends]))
-    least, most, in_order = extremes(ids)
-    low, high = ids.bytes_at(least), ids.bytes_at(most)
-    span = IdRange((len(low), low), (len(high), high))
-    if in_order and ids.size >= LEAST_ORDERS:
-        inner, row_ends = slice(ends[0], ends[-1]), (ends[1:] - ends[0]).astype(np.uint32)
-        chunk = items_of(labels, codes[inner].copy()).chunk(row_ends, keep_empty=True)
-        inner_ids = made.file.put(ids.take(slice(1, -1)).labels()[:2])
-        span = span._replace(rows=chunk.save(made.file), ids=inner_ids, text_bytes=chunk.text_bytes)
-        run, codes = np.delete(run, inner), np.delete(codes, inner)
-    made.id_spans.append(span)
-    made.pairs.append(pack_pairs(keys.take(run), Spans.of(labels).take(codes), buckets))
+class Grouping(NamedTuple):
+    known: Sequence[bool]  # which of the LineFigures
+    groups: Mapping[str, int]
+    composite: bool  # whether the key has several parts
+    buckets: int = 0
 
+    @classmethod
+    def into(cls, spooler: Spooler, reading: Reading) -> Grouping:
+        known = reading.weight is not None, reading.group is not None, bool(reading.value)
+        grouping = cls(known, spooler.groups, len(reading.id) > 1)
+        return grouping._replace(buckets=spooler.order_lines(grouping.finish).buckets)
 
-def group_lines(lines: PairSpill, spooler: Spooler) -> None:
-    total, each = spooler.total, spooler.block_bytes() * PARSING_FACTOR
-    spans, total.id_spans = sorted(total.id_spans, key=lambda span: span[:2]), []
-    overlapped = []
-    for span, alone in zip(spans, _stand_alone(spans), strict=True):
-        if span.rows and span.ids and alone:
-            total.chunks.append(span.rows)
-            total.ids.extend([span.ids] * spooler.keeps_ids)
-            total.text_bytes += span.text_bytes
-        elif span.rows:
-            overlapped.append((span, lines.buckets))
-    with progress.timed("group"), spooler.budget.share(each, each, "order lines") as share:
-        for packed in share.map(_as_pairs, overlapped):
-            lines.add(packed)
-    spooler.end_staging()
-    task = partial(_transactions, spooler.folder, spooler.keeps_ids)
-    with (
-        progress.stage("group", lines.records) as advance,
-        closing(lines.process(task, _distinct_pairs, each, "the lines of one id")) as groups,
-    ):
-        for made, count in groups:
-            spooler.take(made)
-            advance(count)
+    def add(
+        self,
+        made: ParsedChunks,
+        keys: Spans,
+        run: Array,
+        labels: Spans,
+        codes: Codes,
+        figures: LineFigures,
+    ) -> None:
+        """Line i has the id keys[run[i]] and the item labels[codes[i]]. `run` never falls."""
+        if not len(run):
+            return
+        ends = np.flatnonzero(run[1:] != run[:-1]) + 1
+        ids = keys.take(np.append(run[0], run[ends]))
+        least, most, in_order = extremes(ids)
+        low, high = ids.bytes_at(least), ids.bytes_at(most)
+        span = IdRange((len(low), low), (len(high), high))
+        if in_order and ids.size >= LEAST_ORDERS:
+            inner, row_ends = slice(ends[0], ends[-1]), (ends[1:] - ends[0]).astype(np.uint32)
+            ids, items = ids.take(slice(1, -1)), items_of(as_labels(labels), codes[inner].copy())
+            chunk = self._rows(ids, items, row_ends, figures.take(inner))
+            if chunk.weights is None or chunk.weights.all():
+                saved = chunk.save(made.file), made.file.put(ids.labels()[:2])
+                span = IdRange(span.least, span.most, *saved, chunk.text_bytes)
+                outer = np.r_[: inner.start, inner.stop : len(run)]
+                run, codes, figures = run[outer], codes[outer], figures.take(outer)
+        made.id_spans.append(span)
+        lines = figures.after(labels.take(codes))
+        made.pairs.append(pack_pairs(keys.take(run), lines, self.buckets))
+
+    def finish(self, lines: PairSpill, spooler: Spooler) -> None:
+        total, each = spooler.total, spooler.block_bytes() * PARSING_FACTOR
+        spans, total.id_spans = sorted(total.id_spans, key=lambda span: span[:2]), []
+        overlapped = []
+        for span, alone in zip(spans, _stand_alone(spans), strict=True):
+            if span.rows and span.ids and alone:
+                total.chunks.append(span.rows)
+                total.ids.extend([span.ids] * spooler.keeps_ids)
+                total.text_bytes += span.text_bytes
+            elif span.rows:
+                overlapped.append((span, lines.buckets))
+        with progress.timed("group"), spooler.budget.share(each, each, "order lines") as share:
+            for packed in share.map(_as_pairs, overlapped):
+                lines.add(packed)
+        spooler.end_staging()
+        task = partial(self._transactions, spooler.folder, spooler.keeps_ids)
+        with (
+            progress.stage("group", lines.records) as advance,
+            closing(lines.process(task, self._condensed, each, "the lines of one id")) as groups,
+        ):
+            for made, count in groups:
+                spooler.take(made)
+                advance(count)
+
+    def _transactions(
+        self, folder: Path, keeps_ids: bool, ids: Spans, lines: Spans
+    ) -> tuple[ParsedChunks, int]:
+        with ParsedChunks(folder) as made:
+            orders, order = distinct(ids)
+            if keeps_ids:
+                made.ids.append(made.file.put(as_labels(orders)[:2]))
+            items, figures = LineFigures.split(lines, self.known)
+            labels, codes = distinct(items)
+            if any(self.known):
+                places = np.arange(ids.size, dtype=np.int32)
+                figures = figures.take(group_by(order, places, orders.size)[0])
+            codes, row_ends = group_by(order, codes, orders.size)
+            del order
+            chunk = self._rows(orders, items_of(as_labels(labels), codes), row_ends, figures)
+            made.add(chunk if chunk.weights is None else chunk.take(chunk.weights > 0).recounted())
+        return made, ids.size
+
+    def _rows(self, ids: Spans, items: Items, row_ends: Array, figures: LineFigures) -> Chunk:
+        """The lines of each id follow each other."""
+        chunk = items.chunk(row_ends, keep_empty=True, values=figures.values)
+        lengths = np.diff(row_ends, prepend=np.uint32(0))
+        for option, lines in (("weight", figures.weights), ("group", figures.groups)):
+            if lines is None:
+                continue
+            firsts = lines[row_ends - lengths]
+            if (differs := lines != np.repeat(firsts, lengths)).any():
+                row = int(np.searchsorted(row_ends, line := int(differs.argmax()), "right"))
+                both = [int(firsts[row]), int(lines[line])]
+                shown = [list(self.groups)[at] for at in both] if option == "group" else both
+                key = (spelt_key if self.composite else bytes.decode)(ids.bytes_at(row))
+                raise InputError(
+                    f"The lines of the transaction {key!r} disagree on its --{option}: "
+                    f"{shown[0]!r} and {shown[1]!r}. Correct them, or add that column to --id."
+                )
+            chunk = chunk._replace(**{f"{option}s": firsts})
+        return chunk if chunk.weights is None or not chunk.weights.all() else chunk.recounted()
+
+    def _condensed(self, ids: Spans, lines: Spans) -> tuple[Spans, Spans]:
+        """Lines that differ only in their values are one."""
+        items, figures = LineFigures.split(lines, self.known)
+        others = lines._replace(ends=lines.ends - np.uint32(8 * self.known[-1]))
+        pairs = distinct(ids)[1].astype(np.int64) << 32 | distinct(others)[1]
+        _, first, which = np.unique(pairs, return_index=True, return_inverse=True)
+        kept = figures.take(first)
+        if kept.values is not None:
+            kept.values[:] = 0
+            np.add.at(kept.values, which, np.asarray(figures.values))
+        return ids.take(first), kept.after(items.take(first))
 
 
 def _stand_alone(spans: Sequence[IdRange]) -> Iterator[bool]:
@@ -81,29 +158,8 @@ def _stand_alone(spans: Sequence[IdRange]) -> Iterator[bool]:
 
 def _as_pairs(span: IdRange, buckets: int) -> Packed:
     assert span.rows and span.ids
-    lengths, codes = span.rows.read()
-    ids, labels = (Spans.of(Labels.of_block(ref.read())) for ref in (span.ids, span.rows[0]))
-    rows = np.repeat(np.arange(len(lengths)), lengths)
-    return pack_pairs(ids.take(rows), labels.take(codes.astype(np.intp)), buckets)
-
-
-def _transactions(
-    folder: Path, keeps_ids: bool, ids: Spans, items: Spans
-) -> tuple[ParsedChunks, int]:
-    with ParsedChunks(folder) as made:
-        orders, order = distinct(ids)
-        count = orders.size
-        if keeps_ids:
-            made.ids.append(made.file.put(as_labels(orders)[:2]))
-        del orders
-        labels, codes = distinct(items)
-        codes, row_ends = group_by(order, codes, count)
-        del order
-        made.add(items_of(as_labels(labels), codes).chunk(row_ends, keep_empty=True))
-    return made, ids.size
-
-
-def _distinct_pairs(ids: Spans, items: Spans) -> tuple[Spans, Spans]:
-    pairs = distinct(ids)[1].astype(np.int64) << 32 | distinct(items)[1]
-    first = np.unique(pairs, return_index=True)[1]
-    return ids.take(first), items.take(first)
+    chunk, ids = span.rows.read(), Spans.of(Labels.of_block(span.ids.read()))
+    rows = np.repeat(np.arange(len(chunk.lengths)), chunk.lengths)
+    figures = LineFigures(chunk.weights, chunk.groups).take(rows)._replace(values=chunk.values)
+    items = Spans.of(chunk.labels).take(chunk.codes.astype(np.intp))
+    return pack_pairs(ids.take(rows), figures.after(items), buckets)

@@ -1,10 +1,13 @@
 """One spelling for an id, whichever type its column had when it was written."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
+from tallytree.labels.records import pack_records
 from tallytree.sources.text.spelling import PLAIN
 
 MOST_ZEROS = 38  # as a decimal column may have
@@ -38,3 +41,23 @@ def plain_ids(ids: Labels) -> Labels:
     for suffix in MIDNIGHTS:
         ends[ending_in(suffix)] -= len(suffix)
     return PLAIN.labels(Spans(text, starts, ends))
+
+
+def joined_keys(parts: Sequence[Labels]) -> Spans:
+    """Each row's key."""
+    if len(parts) == 1:
+        return Spans.of(parts[0])
+    joined, _, starts = pack_records(
+        list(map(Spans.of, parts)), np.zeros(parts[0].size, np.int32), 1
+    )
+    return Spans.between(np.append(starts, np.int64(len(joined))), joined)
+
+
+def spelt_key(key: bytes) -> str:
+    """For one of several parts."""
+    parts = []
+    while key:
+        start, length = (5, int.from_bytes(key[1:5], "little")) if key[0] == 255 else (1, key[0])
+        parts.append(key[start : start + length].decode())
+        key = key[start + length :]
+    return " | ".join(parts)

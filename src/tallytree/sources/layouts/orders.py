@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.ragged import join_ragged, take_ragged
 from tallytree.blocks.spans import Spans
 from tallytree.labels.dictionary import digits_of, hash_spans
-from tallytree.labels.index import Codes, LabelIndex
-from tallytree.labels.records import pack_records
+from tallytree.labels.index import Codes, LabelIndex, distinct
 from tallytree.options import Reading
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.layouts.grouping import add_lines, group_lines
-from tallytree.sources.layouts.ids import plain_ids
+from tallytree.sources.layouts.grouping import Grouping
+from tallytree.sources.layouts.ids import joined_keys, plain_ids
+from tallytree.sources.layouts.line_figures import LineFigures
 from tallytree.sources.layouts.regroup import run_starts
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.flags import NULLS
@@ -33,13 +35,13 @@ SAMPLE_SEED, SAMPLE_CHOICES = 1000, 1 << 30
 
 
 class OrderLines(NamedTuple):
-    """Makes pairs for a spill with so many `buckets`, of about this `fraction` of the ids."""
+    """Checks the lines, and hands on those of about this `fraction` of the ids."""
 
     cleaner: Cleaner
     key: Sequence[str]  # the names of the id columns
     blank_ids: str | None
     guessed: bool  # whether a quantity was found by its name, and so drops only what it states
-    buckets: int
+    grouping: Grouping
     fraction: float
     keeps_ids: bool
     keeps_nulls: bool  # whether a text such as NULL is known to be an item
@@ -55,7 +57,7 @@ class OrderLines(NamedTuple):
             key,
             reading.blank_ids,
             reading.quantity is None,
-            spooler.order_lines(group_lines).buckets,
+            Grouping.into(spooler, reading),
             spooler.fraction,
             spooler.keeps_ids,
             "" in reading.missing,
@@ -75,7 +77,7 @@ class OrderLines(NamedTuple):
         firsts, run = np.flatnonzero(starts), np.cumsum(starts, dtype=np.int32) - 1
         key_parts = [plain_ids(self.cleaner.spelling.labels(own.take(firsts))) for own in ids]
         empty = [np.diff(part.offsets) == 0 for part in key_parts]
-        keys = _joined(key_parts)
+        keys = joined_keys(key_parts)
         items, parts, _ = self.cleaner.split(cells)
         codes = items.recode[items.codes]
         if parts is not None:
@@ -84,7 +86,8 @@ class OrderLines(NamedTuple):
         if offsets is not None:
             rows = np.repeat(np.arange(len(run), dtype=np.int32), np.diff(offsets))
             filled = np.bincount(rows[wanted], minlength=len(run)) > 0
-        keep = np.ones(len(run), np.bool_)
+        facts = made.facts
+        keep = facts.passing.copy() if facts else np.ones(len(run), np.bool_)
 
         def leave_out(reason: str, passes: NDArray[np.bool_]) -> None:
             made.left_out[reason] += int(np.count_nonzero(keep & ~passes))
@@ -113,12 +116,15 @@ class OrderLines(NamedTuple):
             keep &= (
                 hash_spans(keys, SAMPLE_SEED, SAMPLE_CHOICES)[run] < self.fraction * SAMPLE_CHOICES
             )
+        if facts and facts.names:
+            made.names.append(made.file.put(_name_counts(items.labels, codes, facts.names, keep)))
+        figures = LineFigures(*((facts.weights, facts.groups, facts.values) if facts else ()))
         if offsets is not None:
             wanted &= keep[rows]
-            run, codes = run[rows[wanted]], codes[wanted]
+            run, codes, figures = run[rows[wanted]], codes[wanted], figures.take(rows[wanted])
         elif not keep.all():
-            run, codes = run[keep], codes[keep]
-        add_lines(made, keys, run, items.labels, codes, self.buckets)
+            run, codes, figures = run[keep], codes[keep], figures.take(keep)
+        self.grouping.add(made, keys, run, Spans.of(items.labels), codes, figures)
 
     def _refuse_nulls(
         self, cells: Spans, labels: Labels, codes: Codes, keep: NDArray[np.bool_]
@@ -154,11 +160,15 @@ class OrderLines(NamedTuple):
         )
 
 
-def _joined(parts: Sequence[Labels]) -> Spans:
-    """Each row's key."""
-    if len(parts) == 1:
-        return Spans.of(parts[0])
-    joined, _, starts = pack_records(
-        list(map(Spans.of, parts)), np.zeros(parts[0].size, np.int32), 1
+def _name_counts(
+    labels: Labels, codes: Codes, names: tuple[Labels, Array], keep: Array
+) -> list[Array]:
+    """A dictionary of each name, NUL and the code that has it, with the number of such lines."""
+    texts, which = names
+    pairs, pair = distinct(
+        Spans.of_numbers((which.astype(np.int64) << 32 | codes)[keep & (which >= 0)])
     )
-    return Spans.between(np.append(starts, np.int64(len(joined))), joined)
+    name, code = np.divmod(pairs.text.view(np.int64), 1 << 32)
+    parts = np.column_stack([name + 1, np.zeros_like(name), code + 1 + texts.size]).ravel()
+    offsets, text = take_ragged(*join_ragged([Labels.of(["\0"])[:2], texts[:2], labels[:2]]), parts)
+    return [offsets[::3].copy(), text, np.bincount(pair, minlength=pairs.size)]

@@ -167,3 +167,29 @@ def extremes(spans: Any) -> tuple[int, int, bool]:
             elif _compare(text, starts[at], ends[at], starts[least], ends[least]) < 0:
                 least, falls = at, falls + 1
     return least, most, max(rises, falls) == starts.shape[0] - 1
+
+
+def summed_values(
+    codes: cython.const[int32_t][::1],
+    row_ends: cython.const[uint32_t][::1],
+    recode: cython.const[int32_t][::1],
+    values: cython.const[int64_t][::1],
+) -> Any:
+    """For each cell that `distinct_rows` will keep, its value and those of its repeats."""
+    places: int64_t[::1] = np.full(np.max(recode, initial=0) + 1, -1, np.int64)
+    sums: int64_t[::1] = np.zeros(values.shape[0], np.int64)
+    kept: int64_t = 0
+    start: int64_t
+    row: int64_t
+    cell: int64_t
+    code: int32_t
+    with cython.nogil:
+        for row in range(row_ends.shape[0]):
+            start = kept
+            for cell in range(row_ends[row - 1] if row else 0, row_ends[row]):
+                code = recode[codes[cell]]
+                if code >= 0:
+                    if places[code] < start:
+                        places[code], kept = kept, kept + 1
+                    sums[places[code]] += values[cell]
+    return np.asarray(sums)[:kept]

@@ -74,7 +74,7 @@ class Head:
             len(data := self.stream.peek(size)) == size < self.most
             and count_lines(data) < LEAST_LINES
         ):
-            size *= 2
+            size = min(2 * size, self.most)
         ends = [match.end() for match in islice(LINE_END.finditer(data), SAMPLE_ROWS)]
         if ends and (len(data) == size or len(ends) == SAMPLE_ROWS):
             return without_end_marks(data[: ends[-1]])

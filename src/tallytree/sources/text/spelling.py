@@ -36,6 +36,9 @@ class Spelling(NamedTuple):
                 labels = replaced(labels, bare, Labels.of(values), codes)
         return labels if labels.text.max(initial=0) < 128 else _normalized(labels)
 
+    def cuts_at(self, mark: str) -> bool:
+        return bool(self.kinds[ord(mark)] & 1)
+
     def _literal(self, word: str) -> str:
         if scalar := NUMPY_SCALAR.fullmatch(word):
             return self.labels(Spans.of(Labels.of([scalar[1]]))).texts()[0]

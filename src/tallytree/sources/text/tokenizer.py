@@ -291,7 +291,7 @@ class GridFiller:
     """Lays the rows of a block out as a rectangle of the wanted columns; short rows are padded.
 
     Blank lines, comments and repeats of the header are passed over. So are rows of bare separators,
-    which are counted, in all and since the last other row.
+    which are counted, in all and since the last other row, unless it `keeps_bare`.
     """
 
     row = cython.declare(int64_t, visibility="readonly")
@@ -304,8 +304,10 @@ class GridFiller:
     kinds: cython.const[uint8_t][::1]
     header: cython.const[uint8_t][::1]
     spaced: cython.bint
+    keeps_bare: cython.bint
 
-    def __init__(self, fields: Any, kinds: Any, header: Any, spaced: Any) -> None:
+    def __init__(self, fields: Any, kinds: Any, header: Any, spaced: Any, keeps_bare: Any) -> None:
+        self.keeps_bare = keeps_bare
         self.text, self.cuts, self.row_ends = fields
         self.kinds, self.header, self.spaced = kinds, header, spaced
         self.misfit = -1
@@ -370,6 +372,8 @@ class GridFiller:
     def _holds_data(self, start: uint32_t, end: uint32_t, fields: int64_t) -> cython.bint:
         if self._is_bare(start, end):
             if not self.spaced and (fields > 1 or self.kinds[self.text[start]] & QUOTE):
+                if self.keeps_bare:
+                    return True
                 self.bare += 1
                 self.trailing_bare += 1
             return False

@@ -1,0 +1,92 @@
+"""What results were chosen from: it knows their items, and the counts that rules need."""
+
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tallytree.blocks.files import Array
+from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.engine.found import Found
+from tallytree.engine.source import Source
+from tallytree.engine.supports import SupportFinder, count_in
+from tallytree.errors import InputError
+from tallytree.labels.index import LabelIndex
+from tallytree.labels.naming import label_keys
+from tallytree.options import ItemsetQuery, RuleQuery
+from tallytree.resources.budget import Budget
+
+
+class Basis:
+    """Results without their transactions."""
+
+    def __init__(self, listing: Listing[Any], budget: Budget) -> None:
+        self.listing, self.budget = listing, budget
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        labels = self.listing.labels
+        return LabelIndex(label_keys(labels.values(), True) if labels.objects else labels)
+
+    def ids(self, items: Sequence[Hashable]) -> Array:
+        """The items' different ids, ascending, with -1 for any that is unknown."""
+        keys = label_keys(items, bool(self.listing.labels.objects))
+        return np.unique(self._index.find(keys)).astype(np.int64)
+
+    def lists(self, listing: Listing[Itemsets], items: Sequence[Hashable]) -> bool:
+        return count_in(listing, self.ids(items).tolist()) is not None
+
+    def count(self, items: Sequence[Hashable]) -> int:
+        self._refuse_groups()
+        if (count := count_in(self.listing, self.ids(items).tolist())) is None:
+            raise InputError(
+                f"{list(items)!r} is not among these itemsets, so its count is unknown."
+            )
+        return count
+
+    def rules(
+        self, itemsets: Listing[Itemsets], query: ItemsetQuery, rules: RuleQuery
+    ) -> Listing[Rules]:
+        from tallytree.engine.saved_rules import rules_of_saved
+
+        self._refuse_groups()
+        return rules_of_saved(self.listing, itemsets, self.ids, query, rules, self.budget)
+
+    def _refuse_groups(self) -> None:
+        if self.listing.groups:
+            raise InputError("These itemsets have a count for each group. Iterate over them.")
+
+
+class Mined(Basis):
+    """Itemsets whose transactions are still there."""
+
+    def __init__(self, found: Found, source: Source, query: ItemsetQuery, budget: Budget) -> None:
+        super().__init__(found.listing, budget)
+        self._found, self._source, self._query = found, source, query
+
+    @cached_property
+    def _supports(self) -> SupportFinder:
+        return SupportFinder(self._found, self._source.read(self.budget), self.budget)
+
+    def ids(self, items: Sequence[Hashable]) -> Array:
+        return self._found.ptrees.items.ids(items)
+
+    def lists(self, listing: Listing[Itemsets], items: Sequence[Hashable]) -> bool:
+        if listing is self.listing:
+            return self._supports.is_listed(items)
+        return super().lists(listing, items)
+
+    def count(self, items: Sequence[Hashable]) -> int:
+        return self._supports.count(items)
+
+    def rules(
+        self, itemsets: Listing[Itemsets], query: ItemsetQuery, rules: RuleQuery
+    ) -> Listing[Rules]:
+        from tallytree.engine.rule_checks import check_rule_query
+        from tallytree.engine.rulemaking import rules_of
+
+        check_rule_query(query, rules, self._source.valued, self._query)
+        return rules_of(
+            self._found, self._source, query, rules, None, self.budget, itemsets=itemsets
+        )

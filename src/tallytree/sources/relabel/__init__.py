@@ -1,0 +1,1 @@
+"""Give the items of a spool other labels: names, categories or intervals."""
