@@ -10,10 +10,13 @@ from tallytree.options import (
     FOR_EVALUATE,
     NOT_FOR_BASKETS,
     NOT_FOR_LOADS,
+    NOT_FOR_SEQUENCES,
     ItemsetQuery,
     Reading,
     Resources,
     RuleQuery,
+    SequenceQuery,
+    SequenceReading,
 )
 
 TARGET = Path(__file__).parents[1] / "src" / "tallytree" / "keywords.py"
@@ -44,7 +47,8 @@ TYPES = {
 FILTERS = ("min_len", "max_len", "top", "by", "with_", "max_results")
 LIMITS = ("memory", "workers", "scratch", "max_scratch")
 POSITIONAL = ("min_support", "min_confidence")
-SPECS = {s.name: s for g in (Reading, ItemsetQuery, RuleQuery, Resources) for s in fields(g)}
+GROUPS = SequenceReading, SequenceQuery, ItemsetQuery, RuleQuery, Resources
+SPECS = {spec.name: spec for group in GROUPS for spec in fields(group)}
 
 
 def names(group, but=()):
@@ -68,6 +72,9 @@ CLASSES = {
         *("min_count", "without", "without_matching", "where"),
     ],
     "BasketOptions(TypedDict, total=False)": names(Reading, NOT_FOR_BASKETS),
+    "SequenceOptions(TypedDict, total=False)": [
+        name for group in GROUPS for name in names(group, NOT_FOR_SEQUENCES)
+    ],
     "MineRulesOptions(MineOptions, RuleOptions, total=False)": (),
 }
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tallytree.api.mining import mine, mine_rules
     from tallytree.api.planning import plan
     from tallytree.api.saved import read_itemsets, read_rules
+    from tallytree.api.sequences import SequentialPatterns, mine_sequences
     from tallytree.api.storing import inspect, load
     from tallytree.recommend import Recommender
 
@@ -23,11 +24,13 @@ __all__ = [
     "LimitError",
     "Recommender",
     "RunError",
+    "SequentialPatterns",
     "TallytreeError",
     "inspect",
     "load",
     "mine",
     "mine_rules",
+    "mine_sequences",
     "plan",
     "read_itemsets",
     "read_rules",
@@ -41,6 +44,8 @@ _HOMES = {
     "load": "api.storing",
     "read_itemsets": "api.saved",
     "read_rules": "api.saved",
+    "SequentialPatterns": "api.sequences",
+    "mine_sequences": "api.sequences",
     "plan": "api.planning",
     "mine": "api.mining",
     "mine_rules": "api.mining",

@@ -119,5 +119,45 @@ class BasketOptions(TypedDict, total=False):
     header: bool | None
 
 
+class SequenceOptions(TypedDict, total=False):
+    layout: Literal["baskets", "long", "onehot", "table"] | None
+    id: Column | Iterable[Column] | None
+    item: Column | None
+    item_sep: str | None
+    quantity: Column | None
+    no_quantity: bool | None
+    blank_ids: Literal["keep", "drop"] | None
+    columns: str | Iterable[Column] | None
+    drop_columns: str | Iterable[Column] | None
+    where: str | Iterable[str] | None
+    time_format: str | None
+    label: Column | None
+    labels: str | PathLike[str] | Mapping[Any, str] | None
+    categories: str | PathLike[str] | Mapping[Any, str] | None
+    missing: str | Iterable[str] | None
+    sep: str | None
+    encoding: str | None
+    sheet: str | None
+    header: bool | None
+    time: Column | None
+    max_gap: int | None
+    min_count: int | None
+    min_len: int | None
+    max_len: int | None
+    top: int | None
+    by: str | None
+    without: Hashable | Iterable[Hashable] | None
+    without_matching: str | Iterable[str] | None
+    max_results: int | None
+    min_lift: Share | None
+    memory: int | str | None
+    workers: int | None
+    scratch: str | PathLike[str] | None
+    max_scratch: int | str | None
+    items_per_partition: int | None
+    segment_rows: int | None
+    scheduler: str | None
+
+
 class MineRulesOptions(MineOptions, RuleOptions, total=False):
     pass

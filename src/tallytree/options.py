@@ -22,6 +22,12 @@ PERIODS = ("year", "quarter", "month", "week", "weekday", "hour")
 FOR_EVALUATE = ("group", "period")
 RELABELLING = ("labels", "categories", "bins")
 NOT_FOR_BASKETS = ("weight", "value", *FOR_EVALUATE)  # that are wanted one by one
+NOT_FOR_SEQUENCES = (
+    *NOT_FOR_BASKETS,
+    *("bins", "kind", "with_", "checkpoint", "measures", "non_redundant", "significance"),
+    *("antecedent", "antecedent_from", "max_antecedent"),
+    *("consequent", "consequent_from", "max_consequent"),
+)
 NOT_FOR_LOADS = ("label", *RELABELLING, "value", *FOR_EVALUATE)
 
 
@@ -237,6 +243,7 @@ class Reading(OptionGroup):
     """Reading"""
 
     keyed: ClassVar[bool] = False
+    ordered: ClassVar[bool] = False
 
     layout: str | None = option(
         "baskets|long|onehot|table",
@@ -297,10 +304,12 @@ class Reading(OptionGroup):
             raise InputError("--period needs --group COL, the column that holds the times.")
         if (
             self.time_format
-            and not self.period
+            and not (self.period or "time" in self.side_columns)
             and all(own.operator in ("=", "!=") for own in self.conditions)
         ):
-            raise InputError("--time-format is for --period, or a --where with <, <=, > or >=.")
+            raise InputError(
+                "--time-format is for --time, --period, or a --where with <, <=, > or >=."
+            )
 
     @property
     def conditions(self) -> list[Condition]:
@@ -318,6 +327,26 @@ class KeyedReading(Reading):
     """Keeps the key of each transaction, and their order."""
 
     keyed = True
+
+
+@dataclass(frozen=True)
+class SequenceReading(Reading):
+    """Reading"""
+
+    ordered = True  # so rows keep their order and their repeats
+
+    time: str | int | None = option("COL", "When; equal times make one step.", lambda col: col)
+
+    @property
+    def side_columns(self) -> dict[str, tuple[str | int, ...]]:
+        return super().side_columns | ({} if self.time is None else {"time": (self.time,)})
+
+
+@dataclass(frozen=True)
+class SequenceQuery(OptionGroup):
+    """Sequences"""
+
+    max_gap: int | None = option("K", "Each step at most K after the one before.", positive)
 
 
 @dataclass(frozen=True)

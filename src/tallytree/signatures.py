@@ -6,13 +6,14 @@ from dataclasses import fields
 from functools import wraps
 from typing import Any, cast
 
-from tallytree.options import OptionGroup
+from tallytree.options import OptionGroup, SequenceReading
 from tallytree.wording import in_python
 
 
 def takes[Function: Callable[..., Any]](keywords: Any) -> Callable[[Function], Function]:
     """`help()` lists the keywords of this TypedDict, and any other is refused."""
-    specs = {spec.name: spec for group in OptionGroup.__subclasses__() for spec in fields(group)}
+    groups = *OptionGroup.__subclasses__(), SequenceReading
+    specs = {spec.name: spec for group in groups for spec in fields(group)}
     own = [spec for name, spec in specs.items() if name in keywords.__annotations__]
 
     def decorate(function: Function) -> Function:

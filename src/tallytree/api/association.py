@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from tallytree.api.results import Results
-from tallytree.blocks.results import Rules
+from tallytree.blocks.results import Listing, Rules
 from tallytree.engine.stats import Origin
 from tallytree.keywords import BasketOptions
 from tallytree.options import KeyedReading, positive
@@ -28,7 +28,7 @@ class AssociationRules(Results[Rules]):
         return self.listing.measures
 
     def __iter__(self) -> Iterator[Any]:
-        return map(_rule_type(column_names(self.listing))._make, super().__iter__())
+        return named_rows(super().__iter__(), self.listing)
 
     def report(self, path: AnyPath, by: str | None = None) -> None:
         """Write one HTML page that works offline. Its rules start in the order of `by`, or lift."""
@@ -79,6 +79,10 @@ class AssociationRules(Results[Rules]):
     def _drop_recommender(self) -> None:
         while self._recommenders:
             self._recommenders.popitem()[1].close()
+
+
+def named_rows(rows: Iterator[Any], listing: Listing[Rules]) -> Iterator[Any]:
+    return map(_rule_type(column_names(listing))._make, rows)
 
 
 @cache

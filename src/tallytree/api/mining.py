@@ -93,7 +93,7 @@ def itemsets_in(
     else:
         found = find_itemsets(source, query, Use.COUNTING if count else Use.LISTING, run.budget)
     why = "" if found.listing.total else why_no_itemset(query, found.ptrees.items)
-    origin = Origin.of(found, source, run.budget)
+    origin = Origin.of(found.ptrees.items, source, run.budget)
     listing = replace(found.listing, why_empty=why, settings=origin.settings(query, reading))
     basis = Mined(found._replace(listing=listing), source, query, run.budget)
     return FrequentItemsets(listing, run, origin, basis)
@@ -112,7 +112,7 @@ def rules_in(
 
     source = _source(data, reading, (query, rules), run, lasting=False)
     listing, found = find_rules(source, query, rules, keep, run.budget)
-    origin = Origin.of(found, source, run.budget)
+    origin = Origin.of(found.ptrees.items, source, run.budget)
     settings = origin.settings(query, rules, reading) + listing.settings
     return AssociationRules(replace(listing, settings=settings), run, origin)
 

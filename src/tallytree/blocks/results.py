@@ -140,6 +140,9 @@ class Listing[Block: (Itemsets, Rules)]:
     figures: tuple[str, ...] = ()  # the columns after those
     groups: Sequence[str] = ()  # the figure `group` is a position in these
     why_empty: str = ""
+    # For sequences, items are in their order. Each label is there twice, and the second of the two
+    # ends a step that another follows.
+    steps: bool = False
     settings: Settings = ()
     sorted_by: str | None = None
     # Columns before the sides, whose numbers come after the figures. Some of them stand for texts.

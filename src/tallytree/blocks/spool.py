@@ -27,7 +27,8 @@ def narrowed(counts: NDArray[np.integer]) -> NDArray[np.integer]:
 class Chunk(NamedTuple):
     """Row r is the next lengths[r] of `codes`, which are positions in `labels`.
 
-    No label is listed twice, no code is twice in a row, and a row may be empty.
+    No label is listed twice, and a row may be empty. No code is twice in a row, unless the rows
+    are sequences, which have `starts`.
     """
 
     labels: Labels
@@ -36,7 +37,8 @@ class Chunk(NamedTuple):
     codes: NDArray[np.uint16] | NDArray[np.uint32]
     weights: NDArray[np.int64] | None = None  # the transactions that each row stands for
     groups: NDArray[np.int64] | None = None  # of each row
-    values: NDArray[np.int64] | None = None  # of each cell, in VALUE_UNITS
+    values: NDArray[np.int64] | None = None  # of each cell, in VALUE_UNITS; or its time
+    starts: NDArray[np.uint8] | None = None  # whether each cell starts a step
 
     @property
     def text_bytes(self) -> int:
@@ -45,7 +47,11 @@ class Chunk(NamedTuple):
         return int(np.diff(self.labels.offsets) @ rows) + len(self.codes)
 
     def _rows_of_labels(self) -> Array:
-        return np.bincount(self.codes, minlength=self.labels.size)
+        codes: Array = self.codes
+        if self.starts is not None:
+            rows = np.repeat(np.arange(len(self.lengths)) << 32, self.lengths)
+            codes = np.unique(rows + codes).astype(np.uint32)
+        return np.bincount(codes, minlength=self.labels.size)
 
     def recounted(self) -> Chunk:
         """After its rows or weights have changed. Labels that are in no row go."""
@@ -61,7 +67,7 @@ class Chunk(NamedTuple):
     def take(self, rows: NDArray[np.bool_]) -> Chunk:
         """Its counts are then out of date."""
         cells = np.repeat(rows, self.lengths)
-        picks = rows, cells, rows, rows, cells
+        picks = rows, cells, rows, rows, cells, cells
         taken = (
             None if own is None else own[pick] for own, pick in zip(self[2:], picks, strict=True)
         )
@@ -73,9 +79,8 @@ class Chunk(NamedTuple):
     def save(self, file: BlockFile) -> SpooledChunk:
         body = [narrowed(self.lengths), pack_bits(self.codes, self.labels.size)]
         if any(own is not None for own in self[4:]):
-            body += [
-                ABSENT if own is None else own for own in (self.weights, self.groups, self.values)
-            ]
+            starts = None if self.starts is None else np.packbits(self.starts)
+            body += [ABSENT if own is None else own for own in (*self[4:7], starts)]
         weight = len(self.lengths) if self.weights is None else int(self.weights.sum())
         dictionary = self.save_dictionary(file)
         return SpooledChunk(dictionary, file.put(body), len(self.lengths), len(self.codes), weight)
@@ -83,7 +88,7 @@ class Chunk(NamedTuple):
 
 class SpooledChunk(NamedTuple):
     dictionary: FileRef  # label offsets, label text, counts
-    body: FileRef  # lengths, packed codes, and perhaps weights, groups and values
+    body: FileRef  # lengths, packed codes, and perhaps weights, groups, values and starts
     rows: int
     cells: int
     transactions: int
@@ -100,7 +105,9 @@ class SpooledChunk(NamedTuple):
     def read(self) -> Chunk:
         (offsets, text, counts), (lengths, words, *more) = self.dictionary.read(), self.body.read()
         rows = lengths.astype(np.uint32), unpack_bits(words, self.cells)
-        given = (own if own.dtype != ABSENT.dtype else None for own in more)
+        given = [own if own.dtype != ABSENT.dtype else None for own in more]
+        if given and given[-1] is not None:
+            given[-1] = np.unpackbits(given[-1], count=self.cells)
         return Chunk(Labels(offsets, text), counts, *rows, *given)
 
 

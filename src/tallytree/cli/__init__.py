@@ -17,6 +17,7 @@ from tallytree.version import __version__
 COMMANDS = (
     "mine",
     "rules",
+    "sequences",
     "evaluate",
     "plan",
     "generate",

@@ -16,7 +16,7 @@ from tallytree.synthetic.shape import Shape
 @click.option("-o", "--output", default="-", metavar="OUT", help="May end in .gz or .zst.")
 @click.option("--quiet", is_flag=True, help="No progress bar or closing line.")
 def command(name: str, seed: int, output: str, quiet: bool) -> None:
-    """Write synthetic baskets, such as T10.I5.N500.D1M.
+    """Write synthetic baskets or sequences, such as T10.I5.N500.D1M.
 
     Each line is a row of item numbers, made as in Agrawal and Srikant's paper on the Quest
     generator. The same name and seed give the same file on every machine, and a file starts with
@@ -29,11 +29,15 @@ def command(name: str, seed: int, output: str, quiet: bool) -> None:
       N  items (1000 unless given)
       L  patterns (2000 unless given)
       D  rows; k, M and G are powers of 1000
+    For customer sequences, in SPMF's format, with N 10k and L 5000 unless given:
+      C  mean number of steps, each a row as above
+      S  mean number of steps in a pattern
 
     \b
     Examples:
       tallytree generate T10.I5.N500.D1M -o baskets.dat
       tallytree generate T10I4D100K --seed 7 -o baskets.dat.gz
+      tallytree generate C10.T2.5.S4.I1.25.D1M -o customers.txt
       tallytree generate T22.I11.N500.D50k | tallytree mine - --min-support 1%
     """
     shape = Shape.parse(name)

@@ -18,7 +18,7 @@ from tallytree.scale.points import AXES, Point, swept
 from tallytree.scale.sweep import Sweep, curve, growth_exponent, series_along
 from tallytree.units import format_bytes, plural
 
-FIGURES = ("seconds", "peak memory", "scratch", "partitions", "itemsets")
+FIGURES = ("seconds", "peak memory", "scratch", "partitions", "results")
 WIDTH = 11
 
 
@@ -68,6 +68,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
       tallytree scale
       tallytree scale T10.I5.N500 --min-support 0.01% --rows 100k,1M,10M --memory 64M,1G -o out
       tallytree scale --density T10.I5,T14.I7,T18.I9,T22.I11 --min-support 1%,0.5% -o density
+      tallytree scale C10.T2.5.S4.I1.25 --min-support 0.25% --rows 100k,1M -o sequences
       tallytree scale orders.csv --id order --item product --min-support 1% -o orders
     """
     given = parse_lists({name: options[name] for name in AXES})

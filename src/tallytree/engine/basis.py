@@ -31,6 +31,8 @@ class Basis:
 
     def ids(self, items: Sequence[Hashable]) -> Array:
         """The items' different ids, ascending, with -1 for any that is unknown."""
+        if not items:
+            return np.zeros(0, np.int64)
         keys = label_keys(items, bool(self.listing.labels.objects))
         return np.unique(self._index.find(keys)).astype(np.int64)
 

@@ -65,3 +65,13 @@ def why_no_rule(
     asked = f"--min-confidence {float(rules.min_confidence or 0):g}"
     asked += f" and --min-lift {float(rules.min_lift):g}" if rules.min_lift else ""
     return f"No rule of the frequent itemsets{within} reaches {asked}."
+
+
+def why_no_sequence(query: ItemsetQuery, rules: RuleQuery, items: RankedItems) -> str:
+    if not items.ranking.size:
+        return why_no_itemset(query, items)
+    least = f"the minimum count of {items.min_count:,}"
+    if rules.min_confidence is None:
+        return f"No pattern of {query.min_len} items or more reaches {least}."
+    asked = "--min-confidence" + " and --min-lift" * bool(rules.min_lift)
+    return f"No pattern of two steps or more reaches both {least} and {asked}."

@@ -19,7 +19,7 @@ from tallytree.errors import InputError
 from tallytree.labels.index import LabelIndex
 from tallytree.labels.naming import label_keys
 from tallytree.options import Reading, RuleQuery, comma_list
-from tallytree.output.columns import sides
+from tallytree.output.columns import refuse_steps, sides
 from tallytree.output.settings import settings_of, source_of
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
@@ -150,6 +150,7 @@ def with_values(listing: Listing[Any], dataset: Dataset, budget: Budget) -> List
 
 def evaluation_measures(patterns: Listing[Any], further: Any) -> tuple[str, ...]:
     """Those that the patterns have, and the usual ones."""
+    refuse_steps(patterns, "evaluate")
     if patterns.groups:
         raise InputError("These patterns have a row for each group. Evaluate the mined ones.")
     if patterns.block_type is Rules:

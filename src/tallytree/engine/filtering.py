@@ -16,7 +16,14 @@ from tallytree.engine.basis import Basis
 from tallytree.errors import InputError
 from tallytree.labels.naming import matching
 from tallytree.options import Condition, ItemsetQuery, RuleQuery, flag_name
-from tallytree.output.columns import measure_values, noun, require_column, sides, sort_column
+from tallytree.output.columns import (
+    measure_values,
+    noun,
+    refuse_steps,
+    require_column,
+    sides,
+    sort_column,
+)
 from tallytree.output.settings import CHOSEN_FROM, settings_of
 from tallytree.output.sorting import best_listing
 from tallytree.resources.budget import Budget
@@ -41,6 +48,8 @@ def filtered(
     given = [own.name for own in fields(rules) if getattr(rules, own.name) != own.default]
     if given and listing.block_type is Itemsets:
         raise InputError(f"{flag_name(given[0])} is for rules. Pass it to .rules().")
+    if query.with_ or query.without or rules.antecedent or rules.consequent or rules.non_redundant:
+        refuse_steps(listing, "Choosing by items")
     if query.by is not None and not query.top:
         raise InputError("--by ranks the results for --top K.")
     tests = [*_of_itemsets(listing, basis, query), *_of_rules(listing, basis, rules)]

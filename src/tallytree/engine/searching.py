@@ -1,7 +1,7 @@
 """One search of a forest: what it may spend, and who follows it."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import numpy as np
 
@@ -24,11 +24,19 @@ NO_ITEMS = np.zeros(0, np.int64)
 BYTES_PER_NODE = 17  # on disk, with the paths that blocks repeat
 
 
+def mining_limits(
+    forest: Forest, resources: Resources, budget: Budget
+) -> AbstractContextManager[MiningLimits]:
+    task = TaskBytes.of(forest.trees.width, largest_bytes(forest.trees.refs))
+    return task_limits(task, forest.trees.width, resources, budget)
+
+
 @contextmanager
-def mining_limits(forest: Forest, resources: Resources, budget: Budget) -> Iterator[MiningLimits]:
+def task_limits(
+    task: TaskBytes, width: int, resources: Resources, budget: Budget
+) -> Iterator[MiningLimits]:
     """Divide the free memory among the workers, and the scratch space among the waves."""
-    executor, scratch, width = budget.executor, budget.scratch, forest.trees.width
-    task = TaskBytes.of(width, largest_bytes(forest.trees.refs))
+    executor, scratch = budget.executor, budget.scratch
     purpose = f"mining {plural(width, 'frequent item')} (a higher threshold has fewer)"
     budget.measure()
     with budget.share(*budget.sizes.mining(task, remote=executor.remote), purpose) as share:

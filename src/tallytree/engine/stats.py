@@ -9,7 +9,7 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.results import Settings
 from tallytree.engine.dataset import Dataset
-from tallytree.engine.found import Found
+from tallytree.engine.ranking import RankedItems
 from tallytree.engine.run import Run
 from tallytree.engine.source import Source
 from tallytree.options import OptionGroup
@@ -40,12 +40,12 @@ class Origin(NamedTuple):
         return cls(findings, [*dataset.inputs, *others], np.zeros(0, np.int64))
 
     @classmethod
-    def of(cls, found: Found, source: Source, budget: Budget) -> Origin:
-        dataset, (items, forest) = source.read(budget), found.ptrees
+    def of(cls, items: RankedItems, source: Source, budget: Budget) -> Origin:
+        dataset = source.read(budget)
         findings = {
             "read_as": dataset.description,
             "transactions": dataset.transactions,
-            "frequent_items": len(forest.label_ids),
+            "frequent_items": items.ranking.size,
             "min_count": items.min_count,
             "largest_count": items.largest,
             "partitions": source.partitions,

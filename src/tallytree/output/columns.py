@@ -25,6 +25,11 @@ def side_names(block_type: type) -> tuple[str, ...]:
     return ("items",) if block_type is Itemsets else ("antecedent", "consequent")
 
 
+def list_names(listing: Listing[Any]) -> tuple[str, ...]:
+    names = side_names(listing.block_type)
+    return ("steps",) if listing.steps and len(names) == 1 else names
+
+
 def sides(block: Itemsets | Rules) -> tuple[Itemsets, ...]:
     return (block,) if isinstance(block, Itemsets) else (block.antecedent, block.consequent)
 
@@ -36,7 +41,7 @@ def measure_names(listing: Listing[Any]) -> tuple[str, ...]:
 
 
 def column_names(listing: Listing[Any]) -> tuple[str, ...]:
-    return (*listing.leading, *side_names(listing.block_type), "count", *measure_names(listing))
+    return (*listing.leading, *list_names(listing), "count", *measure_names(listing))
 
 
 def leading_columns(block: Any, listing: Listing[Any]) -> list[Labels | Array]:
@@ -50,6 +55,8 @@ def leading_columns(block: Any, listing: Listing[Any]) -> list[Labels | Array]:
 def noun(listing: Listing[Any]) -> str:
     if listing.leading:
         return "recommendation"
+    if listing.steps and listing.block_type is Itemsets:
+        return "pattern"
     return "itemset" if listing.block_type is Itemsets else "rule"
 
 
@@ -73,6 +80,11 @@ def _column(block: Any, name: str, listing: Listing[Any], *, merit: bool) -> Flo
 
     measure, counts = find_measure(name), RuleCounts.of(block, listing.transactions)
     return measure.merit(counts) if merit else measure.formula(counts)
+
+
+def refuse_steps(listing: Listing[Any], purpose: str) -> None:
+    if listing.steps:
+        raise InputError(f"{purpose} is for itemsets and their rules, and these are sequences.")
 
 
 def require_column(name: str, listing: Listing[Any]) -> None:
@@ -105,7 +117,7 @@ def sort_column(name: str, block_type: type, figures: Sequence[str] = ()) -> str
         from tallytree.rules.measures import MEASURES
 
         known += MEASURES
-    column = plain_name(name)
+    column = "items" if plain_name(name) == "steps" else plain_name(name)
     if column not in (known := list(dict.fromkeys([*known, *figures]))):
         if option := FIGURE_OPTIONS.get(column):
             raise InputError(f"There is a column {column!r} only with {option}.")

@@ -19,7 +19,7 @@ from tallytree.output.columns import (
 )
 from tallytree.output.settings import as_metadata
 from tallytree.output.spelt_blocks import pieces
-from tallytree.output.tuples import as_list, group_names, label_tuples
+from tallytree.output.tuples import as_list, group_names, side_tuples, step_offsets
 from tallytree.resources.budget import import_extra
 from tallytree.units import MIB
 
@@ -37,7 +37,7 @@ def pandas_frame(listing: Listing[Any]) -> Any:
     columns: list[Array] = [np.empty(listing.total, kind) for kind in types]
     start = 0
     for block in listing.blocks(FRAME_BLOCK_BYTES):
-        lists = [np.fromiter(label_tuples(side, listing.labels), object) for side in sides(block)]
+        lists = [np.fromiter(side_tuples(side, listing), object) for side in sides(block)]
         leading = (np.fromiter(as_list(own), object) for own in leading_columns(block, listing))
         parts = [*leading, *lists, block.counts, *measure_values(block, measures, listing)]
         for column, part in zip(columns, parts, strict=True):
@@ -64,8 +64,9 @@ class ArrowBatches:
         self._listing = listing
         self._typed, self._labels = _typed_labels(arrow, listing.labels)
         self._list = arrow.list_(arrow.string() if self._typed is None else self._typed.type)
+        self._side = arrow.list_(self._list) if listing.steps else self._list
         types = [arrow.string() if own else arrow.int64() for own in listing.leading.values()]
-        types += [self._list] * len(side_names(listing.block_type)) + [arrow.int64()]
+        types += [self._side] * len(side_names(listing.block_type)) + [arrow.int64()]
         types += [
             arrow.string() if own == "group" else arrow.float64() for own in measure_names(listing)
         ]
@@ -91,7 +92,10 @@ class ArrowBatches:
             values = self._texts(self._labels.take(side.items))
         else:
             values = self._typed.take(self._flat(side.items))
-        return self._over(self._list, side.size, side.offsets.astype(np.int32), children=[values])
+        levels = step_offsets(side) if self._listing.steps else [side.offsets]
+        for offsets, kind in zip(levels, (self._list, self._side), strict=False):
+            values = self._over(kind, len(offsets) - 1, offsets.astype(np.int32), children=[values])
+        return values
 
     def _texts(self, labels: Labels) -> Any:
         offsets = labels.offsets.astype(np.int32)
@@ -123,6 +127,6 @@ def _typed_labels(arrow: ModuleType, labels: Labels) -> tuple[Any, Labels]:
             return arrow.array(list(labels.objects)), texts
         except arrow.ArrowException, OverflowError:
             pass
-    if len(set(labels.texts())) < labels.size:  # 7 and "7"
+    if len(set(labels.texts())) < len(set(map(repr, labels.objects))):  # 7 and "7"
         texts = Labels.of(map(repr, labels.objects))
     return None, texts

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from tallytree.blocks.results import Listing
-from tallytree.output.columns import side_names
+from tallytree.output.columns import list_names
 from tallytree.output.frames import FRAME_BLOCK_BYTES, ArrowBatches
 from tallytree.resources.arrow import Parquet, load_parquet
 from tallytree.resources.budget import Budget
@@ -33,7 +33,9 @@ def write_parquet(
     group_bytes = max(LEAST_GROUP_BYTES, balance, roomy)
     options = {
         "compression": "zstd",
-        "use_dictionary": [f"{name}.list.element" for name in side_names(listing.block_type)],
+        "use_dictionary": [
+            own + ".list.element" * (1 + listing.steps) for own in list_names(listing)
+        ],
         "memory_pool": arrow.system_memory_pool(),
     }
     with (

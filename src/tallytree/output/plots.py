@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from tallytree.blocks.results import Itemsets, Listing, Rules
-from tallytree.output.columns import measure_values, require_column
+from tallytree.output.columns import measure_values, noun, require_column
 from tallytree.output.preview import BLOCK_BYTES, best_only
-from tallytree.output.tuples import label_tuples, plain_names
+from tallytree.output.tuples import plain_names, side_tuples
 from tallytree.resources.budget import import_extra
 from tallytree.resources.progress import printable
 from tallytree.units import plural
@@ -28,12 +28,12 @@ def plot(listing: Listing[Any], axes: Any) -> Any:
 def _bars(listing: Listing[Itemsets], axes: Any) -> None:
     best = best_only(listing.blocks(BLOCK_BYTES), listing, "count", BARS, None)
     block = Itemsets.join(list(best.blocks(BLOCK_BYTES)))
-    names = [printable(", ".join(plain_names(own))) for own in label_tuples(block, listing.labels)]
+    names = [printable(" ".join(plain_names(own))) for own in side_tuples(block, listing)]
     short = [name[:LONGEST_NAME] + "..." * (len(name) > LONGEST_NAME) for name in names]
     axes.barh(range(block.size), block.counts)
     axes.set_yticks(range(block.size), short, parse_math=False)
     axes.invert_yaxis()
-    axes.set(xlabel="count", title=f"{block.size} of {plural(listing.total, 'itemset')}")
+    axes.set(xlabel="count", title=f"{block.size} of {plural(listing.total, noun(listing))}")
 
 
 def _scatter(listing: Listing[Rules], axes: Any) -> None:

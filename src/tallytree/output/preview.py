@@ -47,7 +47,9 @@ def best_only(
         itemsets: dict[object, int] = {}
         for row in range(block.size):
             own = (side.items[slice(*side.offsets[row : row + 2])] for side in sides(block))
-            itemsets.setdefault(row if like.groups or seen <= rows else frozenset(chain(*own)), row)
+            itemsets.setdefault(
+                row if like.groups or like.steps or seen <= rows else frozenset(chain(*own)), row
+            )
             if len(itemsets) == rows:
                 break
         best = block.take(np.array(list(itemsets.values()), np.intp))
@@ -86,11 +88,14 @@ def first_rows(listing: Listing[Any], rows: int) -> Preview:
 def _cells(listing: Listing[Any], block: Any, column: str | None) -> Preview:
     order = f"by {column}" if column else "as stored"
     title = plural(listing.total, noun(listing))
-    title += f" in {plural(listing.transactions, 'transaction')}" * bool(listing.transactions)
+    title += (
+        f" in {plural(listing.transactions, 'sequence' if listing.steps else 'transaction')}"
+        * bool(listing.transactions)
+    )
     if left_out := listing.total - block.size:
         title += f"; the first {block.size} {order}"
         title += ", one for each itemset" * (
-            bool(column) and len(sides(block)) > 1 and not listing.groups
+            bool(column) and len(sides(block)) > 1 and not (listing.groups or listing.steps)
         )
     elif block.size > 1:
         title += f", {order}"
@@ -109,8 +114,9 @@ def _cells(listing: Listing[Any], block: Any, column: str | None) -> Preview:
 
 def _cell(value: Any) -> str:
     if isinstance(value, tuple):
-        more = [f"and {len(value) - MOST_ITEMS:,} more"] * (len(value) > MOST_ITEMS)
-        return f",{BREAK}".join([*map(_cell, plain_names(value[:MOST_ITEMS])), *more])
+        names = list(plain_names(value))
+        names[MOST_ITEMS:] = [f"and {len(names) - MOST_ITEMS:,} more"] * (len(names) > MOST_ITEMS)
+        return BREAK.join(map(_cell, names))
     if value is None or isinstance(value, str):
         text = printable((value or "")[:MOST_CHARACTERS])
         return text + "..." * (len(value or "") > MOST_CHARACTERS)

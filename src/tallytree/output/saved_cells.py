@@ -12,8 +12,10 @@ import numpy as np
 import orjson
 
 from tallytree.blocks.files import Array
+from tallytree.output.tuples import Steps
 from tallytree.sources.text.measures import number_of
 
+SEQUENCES = "these are sequences, and only itemsets and their rules are read back"
 COLLECTIONS = list, tuple, set, frozenset, np.ndarray
 # In the text of a Python collection or a NumPy array, which has no commas.
 PYTHON_LIST = re.compile(r"(?s)(?:frozenset\()?[\[({](.*?)[\])}]\)?")
@@ -27,6 +29,12 @@ def sides_in(cells: Sequence[Any], name: str) -> Sequence[Collection[Hashable]]:
             sides = orjson.loads(f"[{','.join(cells)}]")
     if len(sides) != len(cells) or not set(map(type, sides)) <= {list, tuple}:
         sides = list(map(_side, cells))
+    if (
+        sides[0]
+        and isinstance(next(iter(sides[0])), list | np.ndarray)
+        or isinstance(cells[0], Steps)
+    ):
+        raise ValueError(SEQUENCES)
     if not all(sides):
         raise ValueError(f"the {name} is not a list of items")
     return sides

@@ -22,6 +22,7 @@ from tallytree.errors import InputError
 from tallytree.output.columns import plain_name
 from tallytree.output.destination import FORMATS, format_of
 from tallytree.output.parquet import prepare_parquet
+from tallytree.output.saved_cells import SEQUENCES
 from tallytree.output.settings import KEY
 from tallytree.output.workbook import SETTINGS_SHEET
 from tallytree.resources.budget import Budget
@@ -31,13 +32,15 @@ from tallytree.sources.text.streams import Pieces, Stream
 from tallytree.units import KIB
 
 Columns = dict[str, Sequence[Any]]
-LABEL = r'"(?:[^"\\]++|\\.)*+"|(?!==?> )[^ "]++'
+QUOTED = r'"(?:[^"\\]++|\\.)*+"'
+LABEL = rf'{QUOTED}|(?!==?> )[^ "]++'
 SIDE = rf"((?:(?:{LABEL}) )+)"
 # The antecedent, if there is one; the other items; the count; the confidence; and any figures.
 LINES = {
     "txt": rf"(?:{SIDE}=> )?{SIDE}\((\d+)(?:, (\S+))?\)((?: \w+=(?:{LABEL}))*)",
     "spmf": rf"(?:{SIDE}==> )?{SIDE}#SUP: (\d+)(?: #CONF: (\S+))?((?: #\w+: (?:{LABEL}))*)",
 }
+STEP_MARKS = {"txt": re.compile(" -> "), "spmf": re.compile(" -1 #SUP")}
 FIGURE = re.compile(rf" #?(\w+)(?:=|: )({LABEL})")
 LABELS = re.compile(LABEL)
 SIDES = ("items", "antecedent", "consequent")
@@ -201,6 +204,8 @@ def _text_parser(format: str) -> Callable[[str], dict[str, Any]]:
         if not (match := pattern.fullmatch(line)):
             raise ValueError("this is neither a rule nor an itemset")
         left, right, count, confidence, figures = match.groups()
+        if STEP_MARKS[format].search(line) and STEP_MARKS[format].search(re.sub(QUOTED, "x", line)):
+            raise ValueError(SEQUENCES)
         row = {"items": _split(right), "count": count}
         if left:
             row |= {"antecedent": _split(left), "consequent": row.pop("items")}

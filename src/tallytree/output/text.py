@@ -15,11 +15,12 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged, take_ragged
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.blocks.spans import Spans
-from tallytree.labels.index import distinct
+from tallytree.labels.index import LabelIndex, distinct
 from tallytree.output.columns import (
     FIGURE_OPTIONS,
     column_names,
     leading_columns,
+    list_names,
     measure_names,
     measure_values,
     side_names,
@@ -44,6 +45,8 @@ class Layout(NamedTuple):
     special: bytes = b' "\\()'  # a bare label has none of these
     header: str = ""
     in_csv: bool = False
+    step_end: bytes = b"], ["  # in place of the separator
+    mark: str = ""  # a label that needs quotes although it has nothing special
     leading: str = ""  # what comes before `line`, with @ for each leading column
 
     @property
@@ -53,12 +56,19 @@ class Layout(NamedTuple):
 
 def txt(listing: Listing[Any]) -> Layout:
     line = "@ (@)" if listing.block_type is Itemsets else "@ => @ (@, @)"
-    return _with_figures(line, " {}=@".format, b' "\\()', listing)
+    layout = _with_figures(line, " {}=@".format, b' "\\()', listing)
+    return layout._replace(step_end=b" -> ", mark="->")
 
 
 def spmf(listing: Listing[Any]) -> Layout:
-    line = "@ #SUP: @" if listing.block_type is Itemsets else "@ ==> @ #SUP: @ #CONF: @"
-    return _with_figures(line, lambda name: f" #{name.upper()}: @", b' "\\#', listing)
+    side = "@ -1" if listing.steps else "@"
+    line = (
+        f"{side} #SUP: @"
+        if listing.block_type is Itemsets
+        else f"{side} ==> {side} #SUP: @ #CONF: @"
+    )
+    layout = _with_figures(line, lambda name: f" #{name.upper()}: @", b' "\\#', listing)
+    return layout._replace(step_end=b" -1 ", mark="-1" * listing.steps)
 
 
 def _with_figures(
@@ -72,15 +82,16 @@ def _with_figures(
 
 
 def jsonl(listing: Listing[Any]) -> Layout:
-    lists = side_names(listing.block_type)
-    fields = [f'"{name}": {"[@]" if name in lists else "@"}' for name in column_names(listing)]
+    lists, side = list_names(listing), "[[@]]" if listing.steps else "[@]"
+    fields = [f'"{name}": {side if name in lists else "@"}' for name in column_names(listing)]
     return _divided("{", fields, ", ", "}\n", listing)
 
 
 def csv(listing: Listing[Any]) -> Layout:
     """A side is a JSON list in one cell, which no spreadsheet takes for a formula or a number."""
-    lists, names = side_names(listing.block_type), column_names(listing)
-    layout = _divided("", ['"[@]"' if name in lists else "@" for name in names], ",", "\n", listing)
+    lists, names = list_names(listing), column_names(listing)
+    side = '"[[@]]"' if listing.steps else '"[@]"'
+    layout = _divided("", [side if name in lists else "@" for name in names], ",", "\n", listing)
     return layout._replace(header=",".join(names) + "\n", in_csv=True)
 
 
@@ -111,7 +122,8 @@ def write_text(
     budget: Budget,
     advance: Callable[[float], None],
 ) -> None:
-    offsets, text = spell_labels(listing.labels, layout, layout.separator)
+    spell = _spell_steps if listing.steps else spell_labels
+    offsets, text = spell(listing.labels, layout, layout.separator)
     glue = Labels.of(layout.line.split("@"))
     spare = np.zeros(SPARE_BYTES, np.uint8)
     row_format = RowFormat(
@@ -134,8 +146,9 @@ def write_text(
     def expand_rows(block: Itemsets, size: int) -> tuple[NDArray[np.uint8], int]:
         return row_format.expand(block, _numbers(block, layout, listing), size)
 
-    # One row may be longer than a piece, but it has no label twice.
-    longest = min(len(text), max(listing.sizes, default=0) * int(np.diff(offsets).max(initial=0)))
+    # One row may be longer than a piece, but a set has no label twice.
+    longest = max(listing.sizes, default=0) * int(np.diff(offsets).max(initial=0))
+    longest = longest if listing.steps else min(len(text), longest)
     least = max(PIECES_ALIVE * 64 * KIB, 3 * longest)
     file.write(layout.header.encode())
     with (
@@ -163,8 +176,19 @@ def spell_labels(labels: Labels, layout: Layout, separator: bytes) -> tuple[Arra
         if any(literals):  # text is then always in quotes, so that "7" is not 7
             quoted = np.array([literal is None for literal in literals])
             labels = Labels.of(a or b for a, b in zip(literals, labels.texts(), strict=True))
+    if layout.mark:
+        quoted |= LabelIndex(Labels.of([layout.mark])).find(labels) >= 0
     speller = Speller(labels.text, layout.special, layout.in_csv)
     return speller.spell(labels.offsets, quoted.view(np.uint8), separator)
+
+
+def _spell_steps(labels: Labels, layout: Layout, separator: bytes) -> tuple[Array, Array]:
+    offsets, text = spell_labels(labels, layout, b"")
+    ends = Labels.of([separator.decode(), layout.step_end.decode()])
+    codes = np.arange(labels.size)
+    parts = np.column_stack([codes, labels.size + codes % 2]).ravel()
+    offsets, text = take_ragged(*join_ragged([(offsets, text[: offsets[-1]]), ends[:2]]), parts)
+    return offsets[::2].copy(), np.pad(text, (0, SPARE_BYTES))
 
 
 def _spell_cells(cells: Labels, layout: Layout) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -1,7 +1,7 @@
 """Results as Python objects."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,8 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.output.columns import leading_columns, measure_names, measure_values, sides
 
-NEEDS_QUOTES = re.compile(r'[,\r\n]|^([ "\[({<]|frozenset\(|$)| $')
+THEN = "->"
+NEEDS_QUOTES = re.compile(r'[,\r\n]|->|^([ "\[({<]|frozenset\(|$)| $')
 
 
 def label_tuples(itemsets: Itemsets, labels: Labels) -> list[tuple[Hashable, ...]]:
@@ -25,11 +26,29 @@ def label_tuples(itemsets: Itemsets, labels: Labels) -> list[tuple[Hashable, ...
     return [flat[start:end] for start, end in pairwise(itemsets.offsets.tolist())]
 
 
-def python_columns(block: Any, listing: Listing[Any]) -> list[list[Any]]:
+class Steps(tuple[tuple[Hashable, ...], ...]):
+    __slots__ = ()
+
+
+def side_tuples(side: Itemsets, listing: Listing[Any]) -> Sequence[tuple[Hashable, ...]]:
+    if not listing.steps:
+        return label_tuples(side, listing.labels)
+    offsets, firsts = step_offsets(side)
+    steps = label_tuples(side._replace(offsets=offsets), listing.labels)
+    return [Steps(steps[start:end]) for start, end in pairwise(firsts.tolist())]
+
+
+def step_offsets(side: Itemsets) -> tuple[Array, Array]:
+    """Those of the steps among the items, and those of the rows among the steps."""
+    offsets = np.union1d(side.offsets, np.flatnonzero(side.items & 1) + 1)
+    return offsets, offsets.searchsorted(side.offsets)
+
+
+def python_columns(block: Any, listing: Listing[Any]) -> list[Sequence[Any]]:
     """The block's columns as lists, in the order of `column_names`."""
     names = measure_names(listing)
-    columns: list[list[Any]] = list(map(as_list, leading_columns(block, listing)))
-    columns += [label_tuples(side, listing.labels) for side in sides(block)]
+    columns: list[Sequence[Any]] = list(map(as_list, leading_columns(block, listing)))
+    columns += [side_tuples(side, listing) for side in sides(block)]
     columns.append(block.counts.tolist())
     for name, values in zip(names, measure_values(block, names, listing), strict=True):
         if name == "group":
@@ -40,10 +59,12 @@ def python_columns(block: Any, listing: Listing[Any]) -> list[list[Any]]:
     return columns
 
 
-def plain_names(labels: Iterable[Hashable]) -> Iterator[str]:
-    """To stand between commas. Only one that could be taken for more, or for a list, has quotes."""
-    for text in map(str, labels):
-        yield '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+def plain_names(labels: Sequence[Any]) -> Iterator[str]:
+    """To be joined by spaces. Only one that could be taken for more, or for a list, has quotes."""
+    for number, step in enumerate(labels if isinstance(labels, Steps) else [labels]):
+        for at, text in enumerate(map(str, step), 1):
+            text = '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
+            yield f"{THEN} " * (number > 0 and at == 1) + text + "," * (at < len(step))
 
 
 def as_list(column: Labels | Array) -> list[Any]:

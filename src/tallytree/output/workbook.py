@@ -78,7 +78,7 @@ def _write_results(
                 if type(cell) in (int, float) and math.isfinite(cell) and names[column] != "item":
                     sheet.write_number(row, column, cell, numbers[column])
                 elif cell is not None:
-                    cell = ", ".join(plain_names(cell)) if type(cell) is tuple else str(cell)
+                    cell = " ".join(plain_names(cell)) if isinstance(cell, tuple) else str(cell)
                     if len(cell) > MOST_CHARACTERS:
                         raise LimitError(
                             f"An Excel cell holds {MOST_CHARACTERS:,} characters, and a result has "

@@ -34,6 +34,9 @@ class PartitionStore(Protocol):
     def size(self) -> int:
         """The bytes that it takes on disk."""
 
+    def release_memory(self) -> None:
+        """Until it is next used."""
+
     def close(self) -> None: ...
 
 
@@ -91,6 +94,9 @@ class HeldPartitions:
     def size(self) -> int:
         return self._others.size()
 
+    def release_memory(self) -> None:
+        self._others.release_memory()
+
     def close(self) -> None:
         pass
 
@@ -127,6 +133,10 @@ class LmdbPartitions:
     def size(self) -> int:
         return folder_bytes(self._folder)
 
+    def release_memory(self) -> None:
+        for environment in self._volumes.values():
+            environment.release_memory()
+
     def close(self) -> None:
         for environment in self._volumes.values():
             environment.close()
@@ -146,6 +156,9 @@ class FilePartitions(NamedTuple):
 
     def size(self) -> int:
         return folder_bytes(self.folder)
+
+    def release_memory(self) -> None:
+        pass
 
     def close(self) -> None:
         pass

@@ -9,6 +9,7 @@ from tallytree.output.columns import (
     measure_names,
     measure_values,
     merits,
+    refuse_steps,
     require_column,
     sort_column,
 )
@@ -23,6 +24,7 @@ class Ranking:
     """
 
     def __init__(self, by: str, listing: Listing[Rules]) -> None:
+        refuse_steps(listing, "Recommending")
         if listing.leading:
             raise InputError("These are recommendations already. Pass the rules.")
         self.by = by if by in listing.figures else find_measure(by).name

@@ -23,6 +23,7 @@ BYTES_PER_PAIR = 5  # its support, and whether it is frequent
 BLOCKS_IN_FLIGHT = 8  # copies on the way to and from LMDB, and the pages that it maps
 SCRATCH_FACTOR = 3.5  # times the input, short of four because LMDB rounds blocks up to pages
 LEAST_SCRATCH_BYTES = 8 * MIB
+LEAST_PIECE_CELLS, PIECE_CELLS = 4 * KIB, 32 * KIB  # of sequences, on their way to the disk
 
 
 def within(least: int, size: float, most: int) -> int:
@@ -71,6 +72,15 @@ class TaskBytes(NamedTuple):
         good = max(least + MIB, buffers + 29 * MIB // 4)
         return cls(buffers, least, good, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2)
 
+    @classmethod
+    def of_sequences(cls, width: int, longest: int) -> TaskBytes:
+        buffers = 3 * MIB + 160 * width
+        least = buffers + 4 * SequenceBytes.least_space(width, longest) * 4 // 3
+        least = min(least, buffers + 4 * SequenceBytes.least_space(width, longest) + 2 * MIB)
+        return cls(
+            buffers, least, max(least + MIB, 9 * MIB), least + 320 * MIB, 12 * width**2 + 16 * MIB
+        )
+
     def divide(self, each: int) -> tuple[int, int]:
         """The workspace, and the bytes for pair counts."""
         pairs = min((each - self.least) // 4, self.pairs)
@@ -98,6 +108,33 @@ class StreamBytes(NamedTuple):
         # While it counts, nothing is on its way to LMDB, and no T-tree is written.
         counters = room - triples + workers * (block * (BLOCKS_IN_FLIGHT - 2) + MIB)
         return cls(window, block, triples, counters, room // 2, room // 8)
+
+
+class SequenceBytes(NamedTuple):
+    """In cells of four bytes, for one task. The rest of its workspace holds partitions."""
+
+    space: int
+    block: int  # of rows that stream past
+    loaded: int  # the largest partition that is mined whole
+    matrix: int  # of counters
+    buffers: int  # of all partitions that are being cut, which take the counters' place
+    most_cut: int  # at once, so that the list of pieces stays short
+
+    @staticmethod
+    def least_space(width: int, longest: int) -> int:
+        """For a row, its entries, those of one extension, and a list of all extensions."""
+        return 3 * (longest + PIECE_CELLS) + 6 * width + 128 * KIB
+
+    @classmethod
+    def of(cls, workspace: int, spare: int, width: int, longest: int) -> SequenceBytes:
+        cells, least, spare = (
+            workspace // 4,
+            cls.least_space(width, longest),
+            spare // 4 + 128 * KIB,
+        )
+        space = cells - max(0, cells - max(least, MIB)) // 2
+        block, loaded = min((space - 6 * width) // 4 - PIECE_CELLS, MIB), (space - 2 * width) // 3
+        return cls(space, block, loaded, spare * 2 // 3 + 2 * width, spare * 3 // 4, 256 * spare)
 
 
 def workspace_below(workspace: int) -> int:

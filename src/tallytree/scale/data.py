@@ -29,7 +29,7 @@ def generated(shape: Shape, seed: int, cache: Path) -> Path:
     path = cache / f"{shape}.seed{seed}.dat"
     if not path.exists():
         cache.mkdir(parents=True, exist_ok=True)
-        size = shape.rows * shape.row_length * (len(str(shape.items - 1)) + 1)
+        size = shape.rows * shape.cells * (len(str(shape.items - 1)) + 1)
         if size > shutil.disk_usage(cache).free:
             raise LimitError(f"{shape} takes about {format_bytes(size)}, and {cache} has less.")
         with closing(text_blocks(shape, seed)) as blocks, whole_file(path) as file:
@@ -56,9 +56,17 @@ class Synthetic:
         return replace(density, items=point.items or self.base.items, patterns=self.base.patterns)
 
     def arguments(self, point: Point) -> list[object]:
-        """What tells `tallytree mine` to read the point's data."""
-        path = generated(self.shape(point), self.seed, self.cache)
-        return [path, "--layout", "baskets", "--sep", "space", "--no-header"]
+        """The command that mines the point's data."""
+        path = generated(shape := self.shape(point), self.seed, self.cache)
+        return [
+            "sequences" if shape.steps else "mine",
+            path,
+            "--layout",
+            "baskets",
+            "--sep",
+            "space",
+            "--no-header",
+        ]
 
 
 @dataclass
@@ -95,7 +103,7 @@ class Sampled:
             self.cache.mkdir(parents=True, exist_ok=True)
             with whole_file(path) as file:
                 file.writelines(sample_text(self.spool, point.rows, self.seed))
-        return [path, "--layout", "baskets", "--sep", ",", "--no-header"]
+        return ["mine", path, "--layout", "baskets", "--sep", ",", "--no-header"]
 
 
 def sample_text(spool: Spool, rows: int, seed: int) -> Iterator[bytes]:

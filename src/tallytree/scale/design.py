@@ -32,7 +32,7 @@ def choose_data(
     sources: Sequence[str], given: Values, reading: Reading, seed: int, cache: Path, budget: Budget
 ) -> Synthetic | Sampled:
     first = sources[0] if sources else DEFAULT_NAME
-    is_name = re.fullmatch(r"[TINLD]\d[\d._TINLDKMGB-]*", first.upper())
+    is_name = re.fullmatch(r"[CSTINLD]\d[\d._CSTINLDKMGB-]*", first.upper())
     if sources and (len(sources) > 1 or not is_name or os.path.isfile(first)):
         if not {"min_support", "min_count"} & given.keys():
             raise InputError("Pass --min-support or --min-count: no threshold suits every file.")

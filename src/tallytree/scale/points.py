@@ -56,7 +56,7 @@ def _percentage(text: str) -> str:
 
 
 def _row_length(density: str) -> float:
-    return Shape.parse(density, default_rows=1).row_length
+    return Shape.parse(density, default_rows=1).cells
 
 
 AXES = {

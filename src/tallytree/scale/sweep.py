@@ -77,7 +77,7 @@ class Sweep:
         ending = ["--count"] if self.count_only else ["-o", output]
         try:
             return measure_tallytree(
-                "mine", *arguments, *ending, "--scratch", self.scratch, timeout=self.timeout
+                *arguments, *ending, "--scratch", self.scratch, timeout=self.timeout
             )
         finally:
             output.unlink(missing_ok=True)

@@ -30,17 +30,20 @@ def spool_source(source: Any, reading: Reading, spooler: Spooler) -> Spool:
 def _as_spelt(source: Any, reading: Reading, spooler: Spooler) -> Spool:
     if spooler.earlier:
         reading = replace(reading, missing=reading.missing or spooler.earlier.given.missing)
+    noun = "sequence" if reading.ordered else "transaction"
     if paths := source_paths(source):
         from tallytree.sources.files import read_files
 
         read_files(
             dict(zip(paths, partition_columns(source, paths), strict=True)), reading, spooler
         )
-        return spooler.finish(name_of(paths[0]) if len(paths) == 1 else plural(len(paths), "file"))
+        return spooler.finish(
+            name_of(paths[0]) if len(paths) == 1 else plural(len(paths), "file"), noun
+        )
     from tallytree.sources.formats.objects import read_object
 
     for name in ("sep", "encoding", "sheet"):
         if getattr(reading, name) is not None:
             raise InputError(f"{flag_name(name)} is for files, and the source is no path.")
     read_object(source, reading, spooler)
-    return spooler.finish(f"the {type(source).__name__}")
+    return spooler.finish(f"the {type(source).__name__}", noun)

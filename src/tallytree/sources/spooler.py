@@ -131,6 +131,7 @@ class Spooler:
         self.expected_bytes: int | None = None
         self.keys: Keys | None = None
         self.groups: dict[str, int] = {}
+        self.numeric: dict[str, bool] = {}
         self.binned: dict[str, int | tuple[float, ...]] = {}  # by the column's name
         self.advance: Callable[[float], None] = lambda amount: None
         self.folder = budget.scratch.subfolder("spool")
@@ -237,7 +238,7 @@ class Spooler:
         self.total.bare_rows -= self.total.trailing_bare_rows
         self.total.trailing_bare_rows = 0
 
-    def finish(self, name: str) -> Spool:
+    def finish(self, name: str, noun: str = "transaction") -> Spool:
         self.end_file()
         total, nothing = self.total, np.empty(0, np.int64)
         for start in range(0, total.bare_rows, BARE_ROWS):
@@ -253,10 +254,8 @@ class Spooler:
         rows = total.chunks.transactions
         if not rows:
             why = f" ({'; '.join(notes)})" if notes else ": it is empty"
-            raise InputError(f"{name} holds no transactions{why}.")
-        description = "; ".join(
-            [f"Read {name} as {self.how}: {plural(rows, 'transaction')}", *notes]
-        )
+            raise InputError(f"{name} holds no {noun}s{why}.")
+        description = "; ".join([f"Read {name} as {self.how}: {plural(rows, noun)}", *notes])
         total.chunks = joined_chunks(total.chunks, self.block_bytes(), total.file)
         self.budget.measure()
         self.budget.hold(BYTES_PER_CHUNK * len(total.chunks), "the index of so large a source")

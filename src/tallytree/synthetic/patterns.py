@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -11,7 +12,8 @@ from numpy.typing import NDArray
 
 from tallytree.synthetic.shape import Shape
 
-CORRELATION = 0.5
+CORRELATION, SEQUENCE_CORRELATION = 0.5, 0.25
+ITEMSETS_FOR_EACH = 5  # sequential pattern
 CORRUPTION = NormalDist(0.5, math.sqrt(0.1))
 # At 1, a pattern would lose every item every time, and a row might never be filled.
 MOST_CORRUPTION = 0.99
@@ -23,6 +25,7 @@ class Pattern(NamedTuple):
     items: Sequence[int]
     weight: float
     corruption: float
+    steps: Sequence[int] = ()  # of each item, in a sequence, where an item may repeat
 
 
 def quest_patterns(shape: Shape, seed: int) -> list[Pattern]:
@@ -37,9 +40,35 @@ def quest_patterns(shape: Shape, seed: int) -> list[Pattern]:
         items = {previous.pop(int(uniform() * len(previous))) for _ in range(inherited)}
         while len(items) < size:
             items.add(int(uniform() * shape.items))
-        level = min(max(CORRUPTION.inv_cdf(uniform() or 0.5), 0), MOST_CORRUPTION)
+        level = _corruption(uniform)
         patterns.append(Pattern(sorted(items), _exponential(uniform), level))
     return patterns
+
+
+def sequence_patterns(shape: Shape, seed: int) -> list[Pattern]:
+    """Each step is one of a table of itemsets, by weight, or a step of the pattern before."""
+    itemsets = quest_patterns(replace(shape, patterns=ITEMSETS_FOR_EACH * shape.patterns), seed)
+    uniform = random.Random(seed + 2**64).random
+    weights = np.cumsum([itemset.weight for itemset in itemsets])
+    sizes = np.cumsum(poisson_weights(shape.pattern_steps or 1))
+    patterns, chosen = [], list[int]()
+    for _ in range(shape.patterns):
+        size = int(sizes.searchsorted(uniform() * sizes[-1], "right"))
+        inherited = min(
+            round(size * _exponential(uniform) * SEQUENCE_CORRELATION), size, len(chosen)
+        )
+        chosen = chosen[:inherited]
+        while len(chosen) < size:
+            itemset = int(weights.searchsorted(uniform() * weights[-1], "right"))
+            chosen.insert(int(uniform() * (len(chosen) + 1)), itemset)
+        cells = [(item, step) for step, at in enumerate(chosen) for item in itemsets[at].items]
+        items, steps = zip(*cells, strict=True)
+        patterns.append(Pattern(items, _exponential(uniform), _corruption(uniform), steps))
+    return patterns
+
+
+def _corruption(uniform: Callable[[], float]) -> float:
+    return min(max(CORRUPTION.inv_cdf(uniform() or 0.5), 0), MOST_CORRUPTION)
 
 
 def _exponential(uniform: Callable[[], float]) -> float:

@@ -7,6 +7,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
+from cython.cimports.tallytree.blocks.bits import popcount
 
 from tallytree.errors import require_compiled
 
@@ -14,6 +15,7 @@ require_compiled(cython.compiled, __name__)
 
 GOLDEN = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
 FIRST_MIX = cython.declare(uint64_t, 0xBF58476D1CE4E5B9)
+TAKEN = cython.declare(int32_t, 1 << 20)  # off the room of a step, while it is chosen
 SECOND_MIX = cython.declare(uint64_t, 0x94D049BB133111EB)
 
 
@@ -58,6 +60,10 @@ class RowMaker:
     ordered: int32_t[::1]
     in_row: uint8_t[::1]
     length: int32_t
+    steps: uint32_t[:, ::1]
+    room: int32_t[::1]  # by step of a sequence
+    places: int32_t[::1]  # by step of the pattern on hand
+    cells: int64_t[::1]  # of a sequence: its step, and below that the item
 
     def __init__(self, tables: Any, seed: uint64_t, block: uint64_t) -> None:
         self.state = mix(mix(seed + GOLDEN) + block)
@@ -67,14 +73,20 @@ class RowMaker:
         self.spellings, self.widths = tables.spellings, tables.widths
         self.on_hand, self.row, self.ordered = np.zeros((3, tables.longest_row + 1), np.int32)
         self.in_row = np.zeros(len(tables.widths), np.uint8)
+        self.steps, self.cells = tables.steps, np.zeros(tables.longest_row + 1, np.int64)
+        self.room, self.places = self.row, self.ordered
 
     def write(self, rows: int64_t, text: uint8_t[::1]) -> int:
         """Write that many lines into `text`, which has room for the longest, and give the size."""
         end: int64_t = 0
         with cython.nogil:
             while rows:
-                self.fill_row()
-                end = self.spell_row(cython.address(text[0]), end)
+                if self.steps is None:
+                    self.fill_row()
+                    end = self.spell_row(cython.address(text[0]), end)
+                else:
+                    self.fill_sequence()
+                    end = self.spell_sequence(cython.address(text[0]), end)
                 rows -= 1
         return end
 
@@ -149,3 +161,84 @@ class RowMaker:
             end += self.widths[item]
         text[end - 1] = 10
         return end
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def fill_sequence(self) -> cython.void:
+        """Like a row, whose size is that of all its steps."""
+        steps: int32_t = pick(cython.address(self.steps[0, 0]), self.steps.shape[0], self.draw())
+        size: int32_t = 0
+        i: int32_t
+        for i in range(steps):
+            self.room[i] = pick(
+                cython.address(self.lengths[0, 0]), self.lengths.shape[0], self.draw()
+            )
+            size += self.room[i]
+        tries: int32_t = 8 * size + 32
+        self.length = 0
+        while self.length == 0 or (self.length < size and tries > 0):
+            tries -= 1
+            if not self.held:
+                self.take_pattern()
+            if self.length and self.length + self.held > size and self.draw() & 1:
+                break
+            self.place_pattern(steps)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def place_pattern(self, steps: int32_t) -> cython.void:
+        """Its steps keep their order, and go where there is most room, give or take chance."""
+        items: int32_t = self.widths.shape[0]
+        wanted: uint64_t = 0  # a bit for each step that has an item left
+        i: int32_t
+        for i in range(self.held):
+            wanted |= cython.cast(uint64_t, 1) << min(self.on_hand[i] // items, 63)
+        count: int32_t = min(popcount(wanted), steps)
+        while count:
+            count -= 1
+            best: int32_t = 0
+            most: int64_t = -(1 << 40)
+            step: int32_t
+            for step in range(steps):
+                room: int64_t = 16 * cython.cast(int64_t, self.room[step]) + cython.cast(
+                    int64_t, self.draw() >> 59
+                )
+                best, most = (step, room) if room > most else (best, most)
+            self.room[best] -= TAKEN
+        for i in range(steps):
+            if self.room[i] < -TAKEN // 2:
+                self.room[i], self.places[count], count = self.room[i] + TAKEN, i, count + 1
+        for i in range(self.held):
+            own: int32_t = min(self.on_hand[i] // items, 63)
+            own = popcount(wanted & ((cython.cast(uint64_t, 1) << own) - 1))
+            if own < count:
+                self.room[self.places[own]] -= 1
+                self.cells[self.length] = (
+                    cython.cast(int64_t, self.places[own]) << 32 | self.on_hand[i] % items
+                )
+                self.length += 1
+        self.held = 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def spell_sequence(self, text: cython.pointer[uint8_t], end: int64_t) -> int64_t:
+        cells = cython.address(self.cells[0])
+        i: int32_t
+        j: int32_t
+        for i in range(1, self.length):
+            cell, j = cells[i], i
+            while j and cells[j - 1] > cell:
+                cells[j], j = cells[j - 1], j - 1
+            cells[j] = cell
+        cells[self.length] = -1
+        for i in range(self.length):
+            if cells[i] != cells[i + 1]:
+                item: int32_t = cython.cast(int32_t, cells[i])
+                memcpy(text + end, cython.address(self.spellings[item, 0]), 8)
+                end += self.widths[item]
+                memcpy(text + end, b"-1 -2\n", 6)
+                end += 3 * (cells[i] >> 32 != cells[i + 1] >> 32)
+        return end + 3

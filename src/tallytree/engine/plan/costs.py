@@ -69,6 +69,9 @@ class NoStore:
     def size(self) -> int:
         return 0
 
+    def release_memory(self) -> None:
+        pass
+
     def close(self) -> None:
         pass
 

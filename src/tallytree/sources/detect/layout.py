@@ -62,7 +62,7 @@ def _layout(columns: Columns) -> str:
     for at in columns.find([reading.item], "--item"):
         whole = reading.item_sep not in (None, NO_ITEM_SEP) or holds_lists(columns.items(at))
         return "baskets" if whole and not reading.id and reading.quantity is None else "long"
-    if reading.quantity is not None:
+    if reading.quantity is not None or "time" in columns.sides:
         return "long"
     if reading.columns:
         return "onehot" if columns.header is not None and are_one_hot(columns) else "baskets"

@@ -1,6 +1,7 @@
 """Formats that look like delimited rows and are not, known by their own marks."""
 
 import re
+from collections.abc import Container
 
 from tallytree.options import Reading
 from tallytree.sources.text.problems import Problem
@@ -11,6 +12,7 @@ MARKUP = re.compile(rb"(?is)\s*(<\?xml|<!doctype|\{\\rtf|<[a-z][^<>]*>.*</[a-z])
 BOX = re.compile(r"\s*(\+[-=]+\+[-=+]*\s|┌─|shape: \(.*\s+┌)".encode())
 UTILITIES = re.compile(rb"\d+(?: \d+)* ?:[-\d.]+: ?[-\d.]+(?: [-\d.]+)*")
 LIBSVM = re.compile(rb"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+]?[\d.]+(e[-+]?\d+)?)*")
+CUT_BYTES = 16_000
 # Two of them would pass for the quotes round one cell.
 DITTOS = re.compile(rb'(?<![^\r\n])"([,;\t|])[^"]*[\r\n]"\1')
 
@@ -51,13 +53,26 @@ def refuse_foreign(data: bytes, reading: Reading) -> None:
         raise Problem(
             0, 'some lines below start with a ditto mark ("). Write out what each stands for.'
         )
-    marks = {"-1", "-2"} - set(map(str, reading.missing))
-    if lines and marks and all(line.endswith(b" -2") and b"-1" in line.split() for line in lines):
+    if (
+        not reading.ordered
+        and {"-1", "-2"} - set(map(str, reading.missing))
+        and has_step_marks(data)
+    ):
         raise Problem(
             0,
-            "these are SPMF's sequences, whose steps end in -1. To mine the items of each sequence "
-            "as one basket, pass --missing -1 --missing -2.",
+            "these are SPMF's sequences, whose steps end in -1. Mine them with `tallytree "
+            "sequences`. To mine the items of each as one basket, pass --missing -1 --missing -2.",
         )
+    if reading.ordered and lines and lines[0].startswith(b"<0> "):
+        raise Problem(0, "these are SPMF's sequences with times, such as <0>. Take those out.")
+
+
+def has_step_marks(data: bytes, last: Container[bytes] = (b"-2",)) -> bool:
+    """Whether each line ends as SPMF's sequences do. The last of long ones may be cut short."""
+    rows = [line.split() for line in data.splitlines()[:16] if line.strip()[:1] not in b"#%@"]
+    whole = rows[:-1] if len(data) > CUT_BYTES else rows
+    ended = all(row[-1] in last for row in whole) if whole else rows and rows[0].count(b"-1") > 100
+    return bool(ended) and any(b"-1" in row for row in rows)
 
 
 def _is_orange(data: bytes) -> bool:

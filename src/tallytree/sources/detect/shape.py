@@ -48,6 +48,7 @@ class Shape(NamedTuple):
     sides: Mapping[str, Sequence[int]] = {}  # the columns that options such as --where name
     bins: Mapping[str, int | tuple[float, ...]] = {}  # by name
     unbinned: Sequence[str] = ()  # of a table: numeric, with many values
+    ordered: bool = False  # whether the rows are sequences
 
     @property
     def columns(self) -> tuple[int, ...]:
@@ -70,6 +71,7 @@ class Shape(NamedTuple):
         ids, items = (listed([self.names[at] for at in part]) for part in (self.ids, self.items))
         if self.layout == "long":
             sold = "" if self.quantity is None else f", quantity {self.names[self.quantity]!r}"
+            sold += "".join(f", time {self.names[at]!r}" for at in self.sides.get("time", ()))
             return f"order lines (id {ids}, item {items}{sold})"
         details = [plural(len(self.items), "column")] * bool(self.items)
         if self.layout == "baskets" and len(self.items) == 1:
@@ -81,6 +83,7 @@ class Shape(NamedTuple):
         else:
             details += ["no header"] * (self.header is None)
         noun = {"baskets": "baskets", "onehot": "one-hot rows", "table": "table rows"}[self.layout]
+        noun = "sequences" if self.ordered else noun
         return f"{noun} ({', '.join(details)})" if details else noun
 
     def notes(self) -> list[str]:

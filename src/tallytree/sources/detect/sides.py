@@ -18,6 +18,9 @@ def with_sides(shape: Shape, columns: Columns) -> Shape:
     for option in {"value", "label"}.intersection(sides):
         if shape.layout != "long" or shape.lists or reading.item_sep not in (None, "none"):
             raise Problem(0, f"--{option} goes with order lines that have one item each.")
+    if reading.ordered:
+        _require_order(shape, columns)
+        shape = shape._replace(ordered=True)
     if reading.keyed and shape.layout != "long":
         others = {*columns.dropped, *sides.get("where", ())}
         key = columns.find(reading.id, "--id") or [at for at in shape.ids if at not in others][:1]
@@ -40,6 +43,18 @@ def with_sides(shape: Shape, columns: Columns) -> Shape:
         bins={shape.names[at]: bins for at, bins in chosen.items()},
         unbinned=[shape.names[at] for at in many],
     )
+
+
+def _require_order(shape: Shape, columns: Columns) -> None:
+    if shape.layout in ("onehot", "table"):
+        raise Problem(0, "rows with a column for each item have no order. Pass order lines.")
+    if (shape.layout == "long") != ("time" in columns.sides):
+        raise Problem(
+            0,
+            "sequences from order lines need --id COL for whose they are, --time COL and --item "
+            f"COL, and the columns are {names.listed(columns.names)}. If each row is a sequence, "
+            "pass --layout baskets and no --time.",
+        )
 
 
 def _are_numbers(cells: list[str]) -> bool:

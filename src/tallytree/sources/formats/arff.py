@@ -96,7 +96,7 @@ def open_arff(head: Head, reading: Reading, spooler: Spooler) -> Parser:
     ):
         raise head.refusal("the attributes above are not UTF-8. Name the encoding with --encoding.")
     spooler.note_part(head.stream.name, "ARFF", found._replace(reading=reading))
-    cleaner = Cleaner.of([*reading.missing, MISSING], found.reading.item_sep, ESCAPED)
+    cleaner = Cleaner.of(found.reading, ESCAPED, [*reading.missing, MISSING])
     layout = layout_of(shape, found.reading, cleaner, spooler)
     if shape.layout in ("onehot", "table"):
         used = [attributes[at] for at in shape.items]

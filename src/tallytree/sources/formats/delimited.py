@@ -10,7 +10,7 @@ from tallytree.blocks.labels import Labels
 from tallytree.labels.index import LabelIndex, clean_text
 from tallytree.options import Reading
 from tallytree.sources.detect.cells import LIST
-from tallytree.sources.detect.marks import refuse_foreign
+from tallytree.sources.detect.marks import has_step_marks, refuse_foreign
 from tallytree.sources.detect.precedent import detect
 from tallytree.sources.detect.rows import MANY
 from tallytree.sources.detect.separator import (
@@ -64,6 +64,9 @@ def open_delimited(
     comments = SPMF_COMMENTS if item_names else comments_in(data)
     if item_names:
         reading = replace(reading, layout=reading.layout or "baskets")
+    missing = reading.missing
+    if marked := reading.ordered and has_step_marks(data, (b"-1", b"-2")):
+        reading = replace(reading, layout="baskets", header=False, missing=(*missing, "-1", "-2"))
     precedent = spooler.precedent
     earlier = precedent.sep if precedent else None
     sampled = cache(lambda dialect: sample_rows(data, dialect))
@@ -101,7 +104,7 @@ def open_delimited(
             problem.offset = sampled(dialect_of(reading)).places[problem.offset].start
         raise head.refusal(first_fault(data) or problem) from None
     shape, dialect = found.shape, dialect_of(reading)
-    container = "a sheet of" if sheet else dialect.describe()
+    container = "a sheet of" if sheet else "SPMF's" if marked else dialect.describe()
     spooler.note_part(head.stream.name, container, found, dialect.sep)
 
     header = b""
@@ -113,7 +116,8 @@ def open_delimited(
             raise head.refusal(Problem(place.start, fault.message))
         end = rule.end() if rule and data[place.stop : rule.end()].isspace() else place.stop
         head.take(end + 1 + (data[end : end + 2] == b"\r\n"))
-    cleaner = Cleaner.of(found.reading.missing, found.reading.item_sep, dialect.spelling)
+    cleaner = Cleaner.of(found.reading, dialect.spelling, [*missing, "-2"] if marked else None)
+    cleaner = cleaner._replace(step_mark="-1") if marked else cleaner
     if item_names:
         names = Labels.of(map(clean_text, item_names.values()))
         spooler.budget.hold(names.nbytes + BYTES_PER_NAME * names.size, "the @ITEM names")

@@ -1,6 +1,6 @@
 """Baskets from any Python iterable, which is read once and on the calling thread."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,25 @@ from tallytree.sources.text.head import first_baskets
 from tallytree.sources.text.problems import Problem, refusal
 from tallytree.sources.text.spelling import PLAIN
 
+STEP_TYPES = {list, tuple, set, frozenset, np.ndarray}
+STEP_MARK = "\uffff"  # which is no character
+
 
 def python_cleaner(reading: Reading) -> Cleaner:
-    return Cleaner.of(map(Keys().key_of, reading.missing), reading.item_sep, PLAIN)
+    return Cleaner.of(reading, PLAIN, map(Keys().key_of, reading.missing))
+
+
+def _with_marks(sequences: Iterable[Any]) -> Iterator[Any]:
+    """A sequence that has a step of several items gets a mark after each step."""
+    for number, steps in enumerate(sequences, 1):
+        if isinstance(steps, Set):
+            raise InputError(f"Sequence {number:,} is a set, which has no order. Pass a list.")
+        if isinstance(steps, Iterable) and not isinstance(steps, str | bytes | Mapping):
+            steps = steps.tolist() if isinstance(steps, np.ndarray) else list(steps)
+            if not STEP_TYPES.isdisjoint(map(type, steps)):
+                sets = (step if type(step) in STEP_TYPES else [step] for step in steps)
+                steps = [item for step in sets for item in (*step, STEP_MARK)]
+        yield steps
 
 
 def _as_text(key: str) -> str:
@@ -40,9 +56,9 @@ def read_iterable(
         or reading.bins
     ):
         raise InputError("An iterable is read as baskets. For rows with columns, pass a dataframe.")
-    spooler.how = "baskets"
+    spooler.how = "sequences" if reading.ordered else "baskets"
     with progress.stage("read", total) as spooler.advance:
-        baskets = iter(baskets)
+        baskets = _with_marks(baskets) if reading.ordered else iter(baskets)
         try:
             taken = _spool(baskets, reading, spooler)
         except Problem as problem:
@@ -55,6 +71,7 @@ def read_iterable(
 def _spool(baskets: Iterable[Any], reading: Reading, spooler: Spooler) -> int:
     """Return the number of baskets taken, which is all unless the spooler wants a sample."""
     budget, keys, cleaner = spooler.budget, spooler.use_keys(), python_cleaner(reading)
+    cleaner = cleaner._replace(step_mark=STEP_MARK) if reading.ordered else cleaner
 
     def items_of(basket: Any) -> Iterable[Any] | None:
         if isinstance(basket, np.ndarray) and basket.ndim == 1 and basket.dtype.kind in "iuUO":
@@ -94,7 +111,7 @@ def _spool(baskets: Iterable[Any], reading: Reading, spooler: Spooler) -> int:
         if not len(row_ends):
             break
         allow(len(cells.text), cells.size)
-        if not before:
+        if not (before or reading.ordered):
             first = first_baskets(cells, row_ends, PLAIN)
             check_baskets([list(map(_as_text, row)) for row in first], reading)
         with spooler.collecting() as made:

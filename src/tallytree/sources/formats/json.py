@@ -93,7 +93,7 @@ def open_json(
         raise head.refusal(problem) from None
     found = Detected(Sample([]), Shape("baskets", [], None), reading)
     spooler.note_part(stream.name, container, found)
-    return ArrayParser(Values(by_line), Cleaner.of(reading.missing, reading.item_sep, JSON))
+    return ArrayParser(Values(by_line), Cleaner.of(reading, JSON))
 
 
 def _without_closing_bracket(name: str, file: Any) -> Iterator[bytes]:
@@ -152,7 +152,7 @@ def _open_objects(
     if shape.layout == "baskets" and not shape.items:
         shape = shape._replace(items=tuple(at for at in range(shape.width) if at not in shape.ids))
     cleaner, found = (
-        Cleaner.of(reading.missing, reading.item_sep, JSON),
+        Cleaner.of(reading, JSON),
         found._replace(shape=shape),
     )
     layout = with_sides(layout_of(shape, reading, cleaner, spooler), found, cleaner, spooler)

@@ -10,12 +10,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 from tallytree.errors import InputError
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.resources.workers import THREADS, check_stop
+from tallytree.sources.formats.long_sequences import is_divisible, read_sequence
+from tallytree.sources.layouts.baskets import BasketParser
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.compression import GROWING, MOST_DECODER_BYTES, DecoderTooLarge
 from tallytree.sources.text.cutter import long_row, next_block, rest_of_line
@@ -229,12 +231,17 @@ def parse_stream(stream: Stream, text: Text, spooler: Spooler, stop: float = flo
 
 def _parse_long_row(stream: Stream, text: Text, spooler: Spooler) -> None:
     """One row that no task could take, with all of the budget."""
-    budget = spooler.budget
+    budget, purpose = spooler.budget, f"line {text.line:,} of {stream.name}"
     try:
+        if is_divisible(text.parser, stream):
+            with ParsedChunks(spooler.folder) as made, budget.reserve(0, purpose):
+                read_sequence(stream, cast(BasketParser, text.parser), made, budget, purpose)
+            _accept(ParsedRange(made, 1, stream.offset), text, spooler)
+            return
         row, working = long_row(stream, text.parser.syntax, budget)
     except Problem as problem:
         raise text.refusal(0, problem.message) from None
-    with budget.reserve(working, f"line {text.line:,} of {stream.name}"):
+    with budget.reserve(working, purpose):
         last = not stream.peek(1)
         _accept(parse_one(row, stream.offset, last, text, spooler.folder), text, spooler)
         del row

@@ -178,7 +178,7 @@ def _spool(
     if shape.layout == "baskets" and not shape.items:
         shape = shape._replace(items=tuple(at for at in range(shape.width) if at not in shape.ids))
     keys = spooler.use_keys() if table.typed and shape.layout != "table" else None
-    cleaner = Cleaner.of(reading.missing, reading.item_sep, PLAIN)
+    cleaner = Cleaner.of(reading, PLAIN)
     if keys and shape.layout != "onehot":
         cleaner = python_cleaner(reading)
     budget, size = spooler.budget, spooler.block_bytes()

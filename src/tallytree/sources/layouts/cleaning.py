@@ -11,8 +11,8 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import Codes, LabelIndex, as_labels, clean_text, distinct
-from tallytree.options import NO_ITEM_SEP
-from tallytree.sources.layouts.regroup import distinct_rows, summed_values
+from tallytree.options import NO_ITEM_SEP, Reading
+from tallytree.sources.layouts.regroup import distinct_rows, ordered_rows, summed_values
 from tallytree.sources.text.flags import NULLS, truth_of
 from tallytree.sources.text.lists import split_lists
 from tallytree.sources.text.problems import Problem
@@ -29,13 +29,23 @@ class Items(NamedTuple):
     labels: Labels
     recode: Codes
     codes: Codes
+    step_mark: str | None = None  # for sequences: the label that ends a step, or ""
 
     def chunk(self, row_ends: Ends, *, keep_empty: bool, values: Offsets | None = None) -> Chunk:
         """Make rows of the cells, which uses them up."""
         if values is not None:
             values = summed_values(self.codes, row_ends, self.recode, values)
-        counts, lengths, codes = distinct_rows(self.codes, row_ends, self.recode, self.labels.size)
-        labels = self.labels
+        labels, starts, rows = (
+            self.labels,
+            None,
+            (self.codes, row_ends, self.recode, self.labels.size),
+        )
+        if self.step_mark is None:
+            counts, lengths, codes = distinct_rows(*rows)
+        else:
+            marks = np.flatnonzero(LabelIndex(Labels.of([self.step_mark])).find(labels) >= 0)
+            mark = marks[0] if len(marks) else -1
+            counts, lengths, codes, starts = ordered_rows(*rows, mark)
         if not counts.all():
             used = np.flatnonzero(counts)
             codes = (np.cumsum(counts > 0, dtype=np.int32) - 1)[codes]
@@ -43,7 +53,7 @@ class Items(NamedTuple):
         if not keep_empty and not lengths.all():
             lengths = lengths[lengths > 0]
         narrow = codes.astype(np.uint16) if labels.size <= 1 << 16 else codes.view(np.uint32)
-        return Chunk(labels, counts, lengths, narrow, values=values)
+        return Chunk(labels, counts, lengths, narrow, values=values, starts=starts)
 
 
 def items_of(labels: Labels, codes: Codes) -> Items:
@@ -75,12 +85,18 @@ class Cleaner(NamedTuple):
     lists: bool = False  # whether a cell of items is a list, written as text
     pointed: bool = False  # whether 7.0 stands for 7
     names: tuple[LabelIndex, Labels] | None = None  # the names that a file gives to its numbers
+    step_mark: str | None = None  # as for Items
 
     @classmethod
-    def of(cls, missing: Iterable[Hashable], item_sep: str | None, spelling: Spelling) -> Cleaner:
-        texts = {clean_text(str(text)) for text in missing}
+    def of(
+        cls, reading: Reading, spelling: Spelling, missing: Iterable[Hashable] | None = None
+    ) -> Cleaner:
+        texts = {
+            clean_text(str(text)) for text in (reading.missing if missing is None else missing)
+        }
         index = LabelIndex(Labels.of(texts)) if texts else None
-        return cls(spelling, index, None if item_sep == NO_ITEM_SEP else item_sep)
+        item_sep = None if reading.item_sep == NO_ITEM_SEP else reading.item_sep
+        return cls(spelling, index, item_sep, step_mark="" if reading.ordered else None)
 
     def items(self, cells: Spans) -> Items:
         """One item, or none, for each cell."""
@@ -99,10 +115,10 @@ class Cleaner(NamedTuple):
             labels, changed = replaced(labels, named, self.names[1], found[named]), True
             absent |= self.absent(labels)
         if changed:
-            return merge_labels(labels, codes, absent)
+            return merge_labels(labels, codes, absent)._replace(step_mark=self.step_mark)
         items = items_of(labels, codes)
         items.recode[absent] = -1
-        return items
+        return items._replace(step_mark=self.step_mark)
 
     def absent(self, labels: Labels) -> NDArray[np.bool_]:
         empty = labels.offsets[1:] == labels.offsets[:-1]

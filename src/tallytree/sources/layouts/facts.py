@@ -19,7 +19,15 @@ from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.layouts.ids import joined_keys, plain_ids
 from tallytree.sources.layouts.regroup import run_starts
 from tallytree.sources.spooler import Facts, Spooler
-from tallytree.sources.text.measures import number_of, numbers_of, periods_of, time_of, times_of
+from tallytree.sources.text.measures import (
+    MOST_MOMENT,
+    in_order,
+    number_of,
+    numbers_of,
+    periods_of,
+    time_of,
+    times_of,
+)
 from tallytree.sources.text.problems import Problem
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -58,6 +66,7 @@ class SideColumns(NamedTuple):
     places: Mapping[str, Sequence[int]]
     names: Sequence[str]  # by place
     cleaner: Cleaner
+    numeric: dict[str, bool]  # by option: whether its times are numbers, as the first one says
     groups: dict[str, int]  # the number of each, shared by the threads that read
 
     @classmethod
@@ -68,8 +77,8 @@ class SideColumns(NamedTuple):
             return None
         places = {own: list(map(shape.columns.index, at)) for own, at in shape.sides.items()}
         names = [shape.names[at] or str(at + 1) for at in shape.columns]
-        plain = Cleaner.of(reading.missing, None, cleaner.spelling)
-        return cls(reading, places, names, plain, spooler.groups)
+        plain = Cleaner.of(reading, cleaner.spelling)
+        return cls(reading, places, names, plain, spooler.numeric, spooler.groups)
 
     def facts(self, column: Callable[[int], Spans], rows: Array | None = None) -> Facts:
         """Only the `rows` that pass --where need to have good cells."""
@@ -93,6 +102,8 @@ class SideColumns(NamedTuple):
             facts = facts._replace(weights=np.where(whole, weights, 0).astype(np.int64)[own.codes])
         if factors := cells.get("value"):
             facts = facts._replace(values=self._values(factors, facts))
+        for own in cells.get("time", ()):
+            facts = facts._replace(values=self._moments(own, passing)[own.codes])
         for own in cells.get("group", ()):
             texts, which = own.texts.texts(), np.arange(own.texts.size)
             if reading.period:
@@ -129,6 +140,21 @@ class SideColumns(NamedTuple):
         fault = NO_TIME.format(f"the format {spelling}" if spelling else "ISO form")
         cells.refuse(np.isnat(times) & ~cells.empty, rows, fault)
         return times
+
+    def _moments(self, cells: Cells, rows: Array) -> Array:
+        """Integers in the order of the times, which are all numbers or none."""
+        cells.refuse(
+            cells.empty, rows, "no time. Fill it in, or leave such lines out with --where."
+        )
+        if not rows.any():
+            return np.zeros(cells.texts.size, np.int64)
+        (first,) = cells.texts.take(cells.codes[rows.argmax(keepdims=True)]).texts()
+        numeric = not (self.reading.time_format or np.isnan(number_of(first, self._decimal_comma)))
+        if not self.numeric.setdefault("time", numeric):
+            return self._times(cells, rows, in_utc=True).view(np.int64)
+        numbers = numbers_of(cells.texts, self._decimal_comma)
+        cells.refuse(~(np.abs(numbers) < MOST_MOMENT), rows, "no number, as other times there are.")
+        return in_order(numbers, cells.texts)
 
     def _passing(self, columns: Sequence[Cells], rows: Array) -> Array:
         """Texts are compared first, so that they can leave out rows which have no number."""

@@ -35,12 +35,17 @@ class Grouping(NamedTuple):
     known: Sequence[bool]  # which of the LineFigures
     groups: Mapping[str, int]
     composite: bool  # whether the key has several parts
+    ordered: bool  # whether the values are times
     buckets: int = 0
 
     @classmethod
     def into(cls, spooler: Spooler, reading: Reading) -> Grouping:
-        known = reading.weight is not None, reading.group is not None, bool(reading.value)
-        grouping = cls(known, spooler.groups, len(reading.id) > 1)
+        known = (
+            reading.weight is not None,
+            reading.group is not None,
+            bool(reading.value) or reading.ordered,
+        )
+        grouping = cls(known, spooler.groups, len(reading.id) > 1, reading.ordered)
         return grouping._replace(buckets=spooler.order_lines(grouping.finish).buckets)
 
     def add(
@@ -117,6 +122,8 @@ class Grouping(NamedTuple):
 
     def _rows(self, ids: Spans, items: Items, row_ends: Array, figures: LineFigures) -> Chunk:
         """The lines of each id follow each other."""
+        if self.ordered:
+            return _in_time_order(items, row_ends, np.asarray(figures.values))
         chunk = items.chunk(row_ends, keep_empty=True, values=figures.values)
         lengths = np.diff(row_ends, prepend=np.uint32(0))
         for option, lines in (("weight", figures.weights), ("group", figures.groups)):
@@ -138,14 +145,26 @@ class Grouping(NamedTuple):
     def _condensed(self, ids: Spans, lines: Spans) -> tuple[Spans, Spans]:
         """Lines that differ only in their values are one."""
         items, figures = LineFigures.split(lines, self.known)
-        others = lines._replace(ends=lines.ends - np.uint32(8 * self.known[-1]))
+        summed = self.known[-1] and not self.ordered
+        others = lines._replace(ends=lines.ends - np.uint32(8 * summed))
         pairs = distinct(ids)[1].astype(np.int64) << 32 | distinct(others)[1]
         _, first, which = np.unique(pairs, return_index=True, return_inverse=True)
         kept = figures.take(first)
-        if kept.values is not None:
+        if kept.values is not None and summed:
             kept.values[:] = 0
             np.add.at(kept.values, which, np.asarray(figures.values))
         return ids.take(first), kept.after(items.take(first))
+
+
+def _in_time_order(items: Items, row_ends: Array, times: Array) -> Chunk:
+    starts = np.zeros(len(times), bool)
+    starts[0] = starts[row_ends[:-1]] = True
+    if ((times[1:] < times[:-1]) & ~starts[1:]).any():
+        order = np.lexsort((times, np.cumsum(starts)))
+        items, times = items._replace(codes=items.codes[order]), times[order]
+    starts[1:] |= times[1:] != times[:-1]
+    chunk = items._replace(step_mark="").chunk(row_ends, keep_empty=True)
+    return chunk._replace(values=times, starts=starts.view(np.uint8))
 
 
 def _stand_alone(spans: Sequence[IdRange]) -> Iterator[bool]:

@@ -50,6 +50,49 @@ def distinct_rows(
     return np.asarray(counts)[1:], np.asarray(lengths), np.asarray(codes)[:kept]
 
 
+def ordered_rows(
+    codes: int32_t[::1],
+    row_ends: cython.const[uint32_t][::1],
+    recode: cython.const[int32_t][::1],
+    labels: int64_t,
+    mark: int32_t,
+) -> Any:
+    """Like `distinct_rows`, but repeats stay. Last comes whether each cell starts a step.
+
+    In a row that has the new code `mark`, that ends a step. In any other, each cell is one.
+    """
+    stamps: uint32_t[::1] = np.zeros(labels, np.uint32)
+    counts: int64_t[::1] = np.zeros(labels, np.int64)
+    lengths: uint32_t[::1] = np.empty(row_ends.shape[0], np.uint32)
+    starts: uint8_t[::1] = np.empty(codes.shape[0], np.uint8)
+    kept: int64_t = 0
+    cell: int64_t
+    row: uint32_t
+    with cython.nogil:
+        for row in range(row_ends.shape[0]):
+            before: int64_t = kept
+            marked: cython.bint = False
+            fresh: cython.bint = True
+            for cell in range(row_ends[row - 1] if row else 0, row_ends[row]):
+                code: int32_t = recode[codes[cell]]
+                if code == mark and code >= 0:
+                    marked = fresh = True
+                elif code >= 0:
+                    counts[code] += stamps[code] != row + 1
+                    stamps[code], codes[kept], starts[kept] = row + 1, code, fresh
+                    kept, fresh = kept + 1, False
+            if not marked:
+                for cell in range(before, kept):
+                    starts[cell] = 1
+            lengths[row] = cython.cast(uint32_t, kept - before)
+    return (
+        np.asarray(counts),
+        np.asarray(lengths),
+        np.asarray(codes)[:kept],
+        np.asarray(starts)[:kept],
+    )
+
+
 def group_by(
     groups: cython.const[int32_t][::1], values: cython.const[int32_t][::1], count: int64_t
 ) -> Any:

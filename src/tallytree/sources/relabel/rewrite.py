@@ -66,5 +66,8 @@ def _rewrite(spooled: SpooledChunk, rename: Rename, folder: Path) -> SpooledChun
             dictionary = chunk._replace(labels=items.labels).save_dictionary(file)
             return spooled._replace(dictionary=dictionary)
         row_ends = np.cumsum(chunk.lengths, dtype=np.uint32)
+        if chunk.starts is not None:
+            merged = items._replace(step_mark="").chunk(row_ends, keep_empty=True)
+            return merged._replace(starts=chunk.starts).save(file)
         merged = items.chunk(row_ends, keep_empty=True, values=chunk.values)
         return merged._replace(weights=chunk.weights, groups=chunk.groups).recounted().save(file)

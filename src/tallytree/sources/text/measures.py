@@ -19,6 +19,7 @@ GROUPED = re.compile(
 THOUSANDS_OR_NOT = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 NO_TIME = np.datetime64("NaT", "us")
+EXACT, MOST_MOMENT = 2**53, 4 * 10**18  # the latter in nanoseconds is the year 2096
 
 
 def number_of(text: str, decimal_comma: bool = False) -> float:
@@ -39,6 +40,16 @@ def numbers_of(cells: Labels, decimal_comma: bool = False) -> Array:
         with suppress(ValueError):
             return np.array(texts, float)
     return np.array([number_of(text, decimal_comma) for text in texts], float)
+
+
+def in_order(numbers: Array, cells: Labels) -> Array:
+    """Integers in the order of these numbers, also where a float cannot tell two counts apart."""
+    sizes = np.nan_to_num(np.abs(numbers)).clip(max=MOST_MOMENT)
+    keys, large = sizes.view(np.int64).copy(), np.flatnonzero(sizes >= EXACT)
+    for at, text in zip(large.tolist(), cells.take(large).texts(), strict=True):
+        exact = int(text.lstrip("+-")) if text.lstrip("+-").isdecimal() else int(sizes[at])
+        keys[at] = int(np.float64(EXACT).view(np.int64)) + min(exact, MOST_MOMENT) - EXACT
+    return np.where(numbers < 0, -keys, keys)
 
 
 @lru_cache(4096)

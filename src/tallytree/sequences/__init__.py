@@ -1,0 +1,1 @@
+"""Sequential patterns: project on the first item, and mine each partition on its own."""
