@@ -120,10 +120,10 @@ def rusket(algorithm, offsets, items, count, kind):
     return lambda: mine(*arguments), lambda found: len(found[0])
 
 
-def spark(offsets, items, count, kind):
+def spark_column(rows, spelt, kind):
+    """The rows as a cached frame of one column, by way of JSON text."""
     import tempfile
 
-    from pyspark.ml.fpm import FPGrowth
     from pyspark.sql import SparkSession
 
     settings = {
@@ -135,13 +135,44 @@ def spark(offsets, items, count, kind):
     }
     session = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
     with tempfile.NamedTemporaryFile("w") as text:
-        text.writelines(" ".join(map(str, row)) + "\n" for row in lists(offsets, items))
+        text.writelines(f"{row}\n" for row in rows)
         text.flush()
         lines = session.read.text(text.name)
-        frame = lines.selectExpr("cast(split(value, ' ') as array<int>) as items").cache()
+        frame = lines.selectExpr(f"from_json(value, '{kind}') as {spelt}").cache()
         frame.count()
+    return frame
+
+
+def spark(offsets, items, count, kind):
+    from pyspark.ml.fpm import FPGrowth
+
+    frame = spark_column(lists(offsets, items), "items", "array<int>")
     model = FPGrowth(minSupport=as_support(count, offsets))
     return lambda: model.fit(frame).freqItemsets.count(), int
+
+
+def spark_sequences(offsets, items, count, kind):
+    from pyspark.ml.fpm import PrefixSpan
+
+    def steps(row):
+        starts = [at for at, item in enumerate(row) if item < 0]
+        return [list(map(abs, row[a:b])) for a, b in pairwise([*starts, len(row)])]
+
+    rows = (steps(items[a:b].tolist()) for a, b in pairwise(offsets.tolist()))
+    frame = spark_column(rows, "sequence", "array<array<int>>")
+    miner = PrefixSpan(minSupport=as_support(count, offsets), maxPatternLength=1000)
+    return lambda: miner.findFrequentSequentialPatterns(frame).count(), int
+
+
+def effspm(algorithm, offsets, items, count, kind):
+    """A negative item opens a step. It leaves out the patterns of one item."""
+    import effspm
+
+    rows = [items[a:b].tolist() for a, b in pairwise(offsets.tolist())]
+    held = np.unique(np.repeat(np.arange(len(rows)) << 32, np.diff(offsets)) + np.abs(items))
+    singles = int((np.bincount(held & 0xFFFFFFFF) >= count).sum())
+    call = partial(getattr(effspm, algorithm), rows, as_support(count, offsets), preproc=True)
+    return call, lambda found: len(found["patterns"]) + singles
 
 
 def children_peak_bytes():
@@ -164,6 +195,11 @@ CALLS = {
     "rusket eclat": partial(rusket, "eclat"),
     "rusket fpgrowth": partial(rusket, "fpgrowth"),
     "Spark FPGrowth": spark,
+    "Spark PrefixSpan": spark_sequences,
+    **{
+        f"effspm {name}": partial(effspm, name)
+        for name in ("HTMiner", "BTMiner", "PrefixProjection")
+    },
     "tallytree frame": tallytree_frame,
     "tallytree write": tallytree_write,
 }

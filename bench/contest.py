@@ -41,7 +41,18 @@ def timed_call(
 ) -> Measurement:
     """One of calls.py's calls: the time of the call alone, and the peak of its whole process."""
     script = Path(__file__).with_name("calls.py")
-    done = measure([python, "-P", script, name, as_arrays(rows), count, kind, limit])
+    done = measure(
+        [
+            python,
+            "-P",
+            script,
+            name,
+            rows if rows.suffix == ".npz" else as_arrays(rows),
+            count,
+            kind,
+            limit,
+        ]
+    )
     if done.exit_status == -signal.SIGALRM:
         return replace(done, timed_out=True, seconds=limit)
     if done.problem:

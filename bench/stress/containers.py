@@ -57,6 +57,19 @@ def one_busy_id(source: Path, path: Path) -> None:
     order_lines(source, path, 3)
 
 
+@suffix(".csv")
+def sales(source: Path, path: Path) -> None:
+    """With a price, a day and a name."""
+    days = np.arange("2025-01-01", "2026-01-01", dtype="M8[D]").astype(str).tolist()
+    with open(path, "w") as file:
+        file.write("order_id,product,price,day,name\n")
+        for lines in _lines(source):
+            file.writelines(
+                f"{order},{item},{item % 977 / 100},{days[order % 365]},product {item}\n"
+                for order, item in lines.tolist()
+            )
+
+
 @suffix(".parquet")
 def parquet(source: Path, path: Path, spare_columns: int = 0, **settings: object) -> None:
     import pyarrow as pa

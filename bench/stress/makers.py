@@ -147,3 +147,27 @@ def levels(rows: int) -> Iterator[bytes]:
     """Each row has the items from 0 up to some number below 2,000."""
     for length in np.random.default_rng(SEED).integers(1, 2001, rows):
         yield spell_rows(np.arange(length)[None])
+
+
+def visits(rows: int) -> Iterator[bytes]:
+    """Paths of about nine clicks over 20,000 pages. Four clicks in five follow one of 8 links."""
+    popular, link = np.cumsum(zipf_odds(20_004, 1.0)[4:]), np.cumsum(zipf_odds(8, 1.0))
+    links = popular.searchsorted(np.random.default_rng(0).random((20_000, 8)) * popular[-1])
+    for random, _, count in pieces(rows, 10):
+        table, lengths = np.full((count, 40), -1), np.minimum(1 + random.geometric(0.12, count), 40)
+        for step in range(40):
+            own = np.flatnonzero(lengths >= 40 - step)
+            before = table[own, step - 1]
+            jumps = (before < 0) | (random.random(len(own)) > 0.8)
+            followed = links[before, link.searchsorted(random.random(len(own)) * link[-1])]
+            anywhere = popular.searchsorted(random.random(len(own)) * popular[-1])
+            table[own, step] = np.where(jumps, anywhere, followed)
+        yield spell_rows(table)
+
+
+def visits_and_a_robot(rows: int) -> Iterator[bytes]:
+    """After the first of them, one visitor with a million clicks."""
+    paths = visits(rows)
+    yield next(paths)
+    yield b" ".join(b"".join(visits(130_000)).split()[: 10**6]) + b"\n"
+    yield from paths

@@ -18,6 +18,10 @@ from tallytree.resources.scratch import folder_bytes
 from tallytree.units import MIB
 
 CONFIDENCE = Fraction(9, 10)
+SALES_QUESTION = (
+    *("--id", "order_id", "--item", "product", "--where", "day>=2025-02-01", "--label", "name"),
+    *("--value", "price", "--min-confidence", 0.1, "--significance", 0.05),
+)
 # Room in a control group for the interpreter, where the budget bounds only the growth.
 INTERPRETER_BYTES = 40 * MIB
 
@@ -94,6 +98,7 @@ class Condensed(Mining):
 
     def check(self, source: Path, output: Path) -> str:
         roomy = output.with_name("roomy.txt")
+        source = containers.contained(source, self.container)
         succeeded(replace(self, megabytes=4096).start(source, roomy, output.parent / "roomy", ()))
         same = sorted(output.read_bytes().splitlines()) == sorted(roomy.read_bytes().splitlines())
         audit.require(same and roomy.stat().st_size > 0, "the results depend on the budget")
@@ -102,6 +107,10 @@ class Condensed(Mining):
 
 class LookedUpRules(Condensed):
     command = "rules"
+
+
+class Sequences(Condensed):
+    command = "sequences"
 
 
 class ManyItemsets(Mining):
@@ -172,6 +181,10 @@ SHAPES = {
     "scratch-limit": Mining(
         makers.documents, 20_000, "3%", 256, ("--workers", 16, "--max-scratch", "50M")
     ),
+    "paths-5M": Sequences(makers.visits_and_a_robot, 5 * 10**6, "0.2%", 64),
+    "paths-50M": Sequences(makers.visits_and_a_robot, 5 * 10**7, "0.2%", 64),
+    "paths-with-gap": Sequences(makers.visits_and_a_robot, 10**6, "0.2%", 64, ("--max-gap", 2)),
+    "sales": LookedUpRules(makers.shop, 500_000, 50, 56, SALES_QUESTION, containers.sales),
     "rule-look-ups": LookedUpRules(
         makers.shop, 200_000, 12, 48, ("--min-confidence", 0.8, "--non-redundant")
     ),

@@ -59,12 +59,11 @@ def squeezed(sieve, loaded, space, block, wide):
 
     def sizes(*arguments):
         usual = real(*arguments)
-        usual = usual._replace(block=block, loaded=min(loaded, usual.loaded), matrix=24, buffers=60)
-        return (
-            usual._replace(space=space, loaded=min(loaded, 100), block=min(block, 20))
-            if space
-            else usual
-        )
+        if space:
+            return usual._replace(
+                space=space, loaded=min(loaded, 100), block=5, streaming=space - 40
+            )
+        return usual._replace(block=block, loaded=loaded, streaming=usual.space - 40)
 
     real = SequenceBytes.of
     with (
@@ -86,7 +85,7 @@ def squeezed(sieve, loaded, space, block, wide):
     st.tuples(
         st.booleans(),
         st.sampled_from([8, 999]),
-        st.sampled_from([0, 210]),
+        st.sampled_from([0, 230]),
         st.sampled_from([5, 999]),
         st.booleans(),
     ),
@@ -103,17 +102,14 @@ def test_patterns_equal_brute_force_however_they_are_partitioned(
 
 def test_a_search_that_runs_out_of_room_goes_on_from_disk():
     rows = [[["a"], ["a", "b"]] * 4] * 3
-    descend = partitions._Task._descend
+    drain = partitions.Cut.drain
     with (
-        squeezed(False, 999, 150, 999, False),
-        mock.patch.object(
-            partitions._Task, "_descend", autospec=True, side_effect=descend
-        ) as again,
+        squeezed(False, 999, 170, 999, False),
+        mock.patch.object(partitions.Cut, "drain", autospec=True, side_effect=drain) as drained,
     ):
-        assert mined(rows, 3, items_per_partition=1, segment_rows=12, max_len=7) == brute_force(
-            rows, 3, None, 7
-        )
-    assert again.called
+        found = mined(rows, 3, items_per_partition=1, segment_rows=12, max_len=7)
+    assert found == brute_force(rows, 3, None, 7)
+    assert any(own.args[1] == -1 for own in drained.call_args_list)
 
 
 @given(

@@ -6,6 +6,7 @@ import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -124,7 +125,8 @@ class LmdbPartitions:
 
     def refs(self, places: Places, most: int) -> list[Ref]:
         refs: list[Ref] = []
-        for volume, own in itertools.groupby(sorted(places), key=lambda place: place[0]):
+        by_volume = sorted(places, key=itemgetter(0))
+        for volume, own in itertools.groupby(by_volume, itemgetter(0)):
             _, keys, sizes = zip(*own, strict=True)
             for run in runs_within(np.maximum(sizes, VISIT_BYTES // 4), most):
                 refs.append(LmdbRef(self._volumes[volume], keys[slice(*run)], sizes[slice(*run)]))

@@ -74,12 +74,9 @@ class TaskBytes(NamedTuple):
 
     @classmethod
     def of_sequences(cls, width: int, longest: int) -> TaskBytes:
-        buffers = 3 * MIB + 160 * width
-        least = buffers + 4 * SequenceBytes.least_space(width, longest) * 4 // 3
-        least = min(least, buffers + 4 * SequenceBytes.least_space(width, longest) + 2 * MIB)
-        return cls(
-            buffers, least, max(least + MIB, 9 * MIB), least + 320 * MIB, 12 * width**2 + 16 * MIB
-        )
+        buffers = MIB + 100 * width
+        least = buffers + 4 * SequenceBytes.least_space(width, longest) + 3 * MIB + 16 * width
+        return cls(buffers, least, max(least + MIB, 9 * MIB), least + 320 * MIB, 0)
 
     def divide(self, each: int) -> tuple[int, int]:
         """The workspace, and the bytes for pair counts."""
@@ -111,30 +108,30 @@ class StreamBytes(NamedTuple):
 
 
 class SequenceBytes(NamedTuple):
-    """In cells of four bytes, for one task. The rest of its workspace holds partitions."""
+    """In cells of four bytes, for one task."""
 
     space: int
-    block: int  # of rows that stream past
+    held: int  # for partitions that need not go to LMDB
     loaded: int  # the largest partition that is mined whole
-    matrix: int  # of counters
-    buffers: int  # of all partitions that are being cut, which take the counters' place
+    block: int  # of rows that stream past
+    streaming: int  # the part of the space for those; the rest has counters, or buffers
     most_cut: int  # at once, so that the list of pieces stays short
 
     @staticmethod
     def least_space(width: int, longest: int) -> int:
         """For a row, its entries, those of one extension, and a list of all extensions."""
-        return 3 * (longest + PIECE_CELLS) + 6 * width + 128 * KIB
+        return 3 * (longest + PIECE_CELLS) + 6 * width + 2 * KIB
 
     @classmethod
-    def of(cls, workspace: int, spare: int, width: int, longest: int) -> SequenceBytes:
-        cells, least, spare = (
-            workspace // 4,
-            cls.least_space(width, longest),
-            spare // 4 + 128 * KIB,
-        )
-        space = cells - max(0, cells - max(least, MIB)) // 2
-        block, loaded = min((space - 6 * width) // 4 - PIECE_CELLS, MIB), (space - 2 * width) // 3
-        return cls(space, block, loaded, spare * 2 // 3 + 2 * width, spare * 3 // 4, 256 * spare)
+    def of(cls, memory: int, width: int, longest: int, copies: bool) -> SequenceBytes:
+        cells, least = memory // 4, cls.least_space(width, longest)
+        cells -= (cells - least) // 6  # for what is to be kept of each extension's rows
+        held = max(0, cells - max(2 * least, 3 * MIB)) // 2
+        space = cells - held
+        block = within(16 * KIB, space // 32, MIB)
+        streaming = cls.least_space(width, max(longest, block))
+        loaded = within(space // (6 if copies else 3), longest * 3 // 2, (space - 2 * width) // 3)
+        return cls(space, held, loaded, block, streaming, 256 * (space - streaming))
 
 
 def workspace_below(workspace: int) -> int:

@@ -6,3 +6,7 @@ cdef enum:
     ITEM = 8
     SHIFT = 3
     FIRST = 1 << 30  # added to a place, if it is the first entry of its row
+
+# What a sweep does with each key.
+cdef enum:
+    COUNT, DELIVER, ADD_UP

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import batched
+from itertools import batched, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +22,11 @@ from tallytree.resources.workers import workspace
 from tallytree.sequences.search import LENGTH_BITS, Search
 from tallytree.sequences.segments import Segments, pieces, stored
 from tallytree.sequences.writer import Patterns, PatternWriter, Query
+from tallytree.units import KIB
 
 # Counting first pays where the partitions would come to this share of the rows that stream past.
-SIEVE_ABOVE = 0.5
+SIEVE_ABOVE = 0.25
+PUT_BYTES = 128 * KIB
 Level = Generator[Any]  # which yields each level below it, to be worked off before it goes on
 
 
@@ -54,32 +56,45 @@ class Cut:
     """A buffer for each partition of a wave, and where its pieces are in the store."""
 
     def __init__(
-        self, wave: Wave, runs: Sequence[int], store: PartitionStore, room: int, width: int
+        self, wave: Wave, runs: Sequence[int], store: PartitionStore, cells: Array, width: int
     ) -> None:
         self._store, self._width = store, width
         self.groups = np.repeat(np.arange(len(runs), dtype=np.int32), runs)
         self.keep = None if wave.keep is None else np.unpackbits(wave.keep, axis=1)
-        size = min(room // len(runs), PIECE_CELLS)
+        size = min(len(cells) // len(runs), PIECE_CELLS)
         starts = np.arange(len(runs)) * size
         self.bounds = np.column_stack([np.arange(len(runs)), starts, starts, starts + size])
-        self.cells = np.empty(size * len(runs), np.uint32)
+        self.cells, self._waiting, self._waiting_bytes = cells, list[tuple[int, Array]](), 0
         self.places, self.sizes = [array("q") for _ in runs], [0] * len(runs)
 
     def drain(self, group: int, start: int, stop: int, cells: Array | None = None) -> None:
+        """Small pieces wait for each other, since each visit to the store costs."""
         if stop > start:
-            piece = (self.cells if cells is None else cells)[start:stop]
-            self.places[group].extend(self._store.put([[stored(piece, self._width)]])[0])
+            piece = stored((self.cells if cells is None else cells)[start:stop], self._width)
+            self._waiting.append((group % len(self.sizes), piece))
             self.sizes[group] += stop - start
+            self._waiting_bytes += piece.nbytes
+            if self._waiting_bytes > PUT_BYTES:
+                self._put()
+
+    def _put(self) -> None:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [], 0
+        places = self._store.put([[piece] for _, piece in waiting]) if waiting else []
+        for (group, _), place in zip(waiting, places, strict=True):
+            self.places[group].extend(place)
 
     def finish(self) -> None:
         for group, start, stop, _ in self.bounds.tolist():
             self.drain(group, start, stop)
-        del self.cells, self.keep
+        del self.keep
 
     def refs(self, group: int) -> Iterator[Ref]:
         """In order, since a row may go on in the next piece."""
-        for place in batched(self.places[group], 3, strict=True):
-            yield from self._store.refs([list(place)], 0)
+        self._put()
+        places = map(list, batched(self.places[group], 3, strict=True))
+        for some in batched(places, 16, strict=False):
+            for _, alike in groupby(some, lambda place: place[0]):
+                yield from self._store.refs(list(alike), 2 * PUT_BYTES)
 
 
 def mine_first_items(
@@ -116,14 +131,13 @@ class _Task:
         advance: Callable[[float], None] | None,
     ) -> None:
         self._query, self._limits, self._width = query, limits, segments.width
+        self._longest = segments.longest  # which may be in every partition
         self._sizes = sizes = SequenceBytes.of(
-            limits.workspace, limits.pair_matrix_bytes, segments.width, segments.longest
+            limits.workspace, segments.width, segments.longest, not query.max_gap
         )
-        memory = workspace(limits.workspace)
-        self._space, self._held = (
-            memory[: 4 * sizes.space].view(np.uint32),
-            memory[4 * sizes.space :],
-        )
+        memory = workspace(4 * (sizes.space + sizes.held))
+        self._space = memory[: 4 * sizes.space].view(np.uint32)
+        self._spare, self._held = self._space[sizes.streaming :], memory[4 * sizes.space :]
         self.search = Search(self._space, segments.width, segments.several, query)
         self.writer = PatternWriter(self.search, query, segments.label_ids, limits.ttree_folder)
         self.search.write, self.partitions, self._advance = self.writer.write, 0, advance
@@ -136,21 +150,23 @@ class _Task:
     def _least(self) -> int:
         return self.search.floor >> LENGTH_BITS
 
-    def _blocks(self, prefix: Prefix) -> Iterator[tuple[int, int]]:
-        """Load whole rows, and yield where their entries start and end."""
-        space, filled, head = self._space, 1, int(prefix.path[-1]) if len(prefix.path) else 0
+    def _blocks(self, prefix: Prefix) -> Iterator[tuple[int, int, int]]:
+        """Load whole rows. Yields where they end, their head, and where the free cells start."""
+        space, filled, self.search.capacity = self._space, 1, self._sizes.streaming
+        head = int(prefix.path[-1]) if len(prefix.path) else 0
         for piece in pieces(prefix.refs(), self._width):
             space[filled : (filled := filled + len(piece))] = piece
             if filled > self._sizes.block and (stop := self.search.last_head(filled - 1)) > 1:
-                yield self.search.entries(stop, head, filled)
+                yield stop, head, filled
                 rest = space[stop:filled]
                 space[1 : (filled := 1 + len(rest))] = rest
-        yield self.search.entries(filled, head, filled + 1)
+        yield filled, head, filled + 1
+        self.search.capacity = len(space)
 
     def _descend(self, prefix: Prefix) -> Level:
         counts = np.zeros(self.search.keys, np.uint32)
-        for entries in self._blocks(prefix):
-            self.search.add_counts(*entries, counts)
+        for block in self._blocks(prefix):
+            self.search.add_counts(*block, counts)
         counts[:: self._width] = 0
         keys = np.flatnonzero(counts >= self._least)
         counts = counts[keys]
@@ -165,7 +181,7 @@ class _Task:
             paths = np.column_stack([np.tile(prefix.path, (len(own.keys), 1)), own.keys])
             figures = np.full(len(own.keys), length), paths.ravel(), own.counts
             self.writer.write(*figures, self._befores(prefix, own.keys))
-        step = self._sizes.matrix // self.search.keys
+        step = len(self._spare) // self.search.keys
         while length < self._query.longest and len(
             (rest := rest.take(rest.counts >= self._least)).keys
         ):
@@ -188,27 +204,33 @@ class _Task:
 
     def _sieved(self, prefix: Prefix, wave: Wave) -> Wave:
         """Without the extensions that nothing follows often."""
-        totals, rows = (
-            np.zeros((len(wave.keys), self.search.keys), np.uint32),
-            self._rows_of(wave.keys),
-        )
-        for entries in self._blocks(prefix):
-            self.search.extend(*entries, not len(prefix.path), rows, totals)
+        totals = self._spare[: len(wave.keys) * self.search.keys].reshape(len(wave.keys), -1)
+        totals[:], rows = 0, self._rows_of(wave.keys)
+        for block in self._blocks(prefix):
+            self.search.extend(*block, rows, totals)
         totals[:, :: self._width] = 0
-        frequent = totals >= self._least
-        cells = totals.sum(axis=1, where=frequent, dtype=np.int64)
-        keep = np.packbits(frequent.reshape(len(cells), -1, self._width).any(axis=1), axis=1)
-        return Wave(*wave[:2], cells + np.minimum(cells, wave.counts), keep).take(cells > 0)
+        cells, keep = [], []
+        for part in np.array_split(totals, min(len(totals), totals.size // PIECE_CELLS + 1)):
+            frequent = part >= self._least
+            cells.append(part.sum(axis=1, where=frequent, dtype=np.int64))
+            keep.append(
+                np.packbits(frequent.reshape(len(part), -1, self._width).any(axis=1), axis=1)
+            )
+        sizes = np.concatenate(cells)
+        return Wave(*wave[:2], sizes + np.minimum(sizes, wave.counts), np.vstack(keep)).take(
+            sizes > 0
+        )
 
     def _in_waves(self, prefix: Prefix, wave: Wave) -> Level:
         """As many partitions at a time as have room for a buffer, and on the disk."""
+        wave = wave._replace(cells=wave.cells + self._longest // (1 if wave.keep is None else 4))
         if each := self._limits.items_per_partition:
             runs = list(runs_within(np.ones(len(wave.keys), np.int64), each))
         else:
             runs = list(runs_within(wave.cells, self._sizes.loaded // 2))
         cells = np.array([wave.cells[slice(*run)].sum() for run in runs])
         disk = min(self._limits.wave_bytes // 4, self._sizes.most_cut)
-        costs = np.maximum(cells, disk * LEAST_PIECE_CELLS / self._sizes.buffers)
+        costs = np.maximum(cells, disk * LEAST_PIECE_CELLS / len(self._spare))
         for first, last in runs_within(costs, disk):
             own = wave.take(slice(runs[first][0], runs[last - 1][1]))
             yield from self._wave(prefix, own, [stop - start for start, stop in runs[first:last]])
@@ -217,12 +239,12 @@ class _Task:
         at_root, search = not len(prefix.path), self.search
         with open_partition_store(self._limits, self._held if at_root else None) as store:
             cut, rows = (
-                Cut(wave, runs, store, self._sizes.buffers, self._width),
+                Cut(wave, runs, store, self._spare, self._width),
                 self._rows_of(wave.keys),
             )
             search.drain = cut.drain
-            for entries in self._blocks(prefix):
-                search.extend(*entries, at_root, rows, cut=cut)
+            for block in self._blocks(prefix):
+                search.extend(*block, rows, cut=cut)
             cut.finish()
             del rows
             figures = np.column_stack([*wave[:2], self._befores(prefix, wave.keys)]).astype(

@@ -8,6 +8,8 @@ the space is `flat`, and a row's first match is all that matters.
 
 An extension's *key* is its item if that opens a new step, or `width` plus its item if that joins
 the last one. A *child* is three cells: a key, its rows, and its entries.
+
+Where equal rows have been merged, each cell has the weight of its row `weights` cells further on.
 """
 
 from typing import Any
@@ -19,7 +21,10 @@ from cython.cimports.libc.string import memset
 from cython.cimports.tallytree.blocks.bits import prefetch
 from cython.cimports.tallytree.blocks.pointers import I64s, U8s, U32s
 from cython.cimports.tallytree.sequences.layout import (
+    ADD_UP,
     ANCHOR,
+    COUNT,
+    DELIVER,
     FIRST,
     HEAD,
     ITEM,
@@ -32,69 +37,69 @@ from tallytree.resources.workers import check_stop
 
 require_compiled(cython.compiled, __name__)
 
+Visit = cython.struct(
+    space=U32s,
+    stamps=U32s,
+    counts=U32s,
+    sizes=U32s,
+    slots=U32s,
+    touched=U32s,
+    row=uint32_t,
+    weight=uint32_t,
+    new=int64_t,
+)
 
-# Constant lengths: this is inlined once for counting, and once for delivering.
+
+# Constant lengths: this is inlined once for each action.
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def _sweep(
-    own: Projector, at: int64_t, end: int64_t, gap: int64_t, counts: U32s, delivering: cython.bint
-) -> int64_t:
+def _sweep(own: Projector, at: int64_t, end: int64_t, counts: U32s, action: cython.int) -> int64_t:
     """Visit each cell that can extend a match. Returns the number of keys newly counted."""
-    space, stamps, slots, touched = own.space, own.stamps, own.slots, own.touched
-    most: int64_t = 0x80000000
-    if own.stamp + end - at >= most:
-        memset(stamps, 0, 4 * own.keys)
-        own.stamp = 0
-    row: uint32_t = own.stamp
+    space, weights, gap = own.space, own.weights, own.gap
+    visit = cython.declare(Visit)
+    visit.space, visit.stamps, visit.counts, visit.sizes = space, own.stamps, counts, own.sizes
+    visit.slots, visit.touched, visit.new = own.slots, own.touched, 0
+    visit.row = own.reserve_stamps(end - at)
     scanned: int64_t = 0
-    new: int64_t = 0
-    place: uint32_t
-    key: uint32_t
+    width: int64_t = own.width
+    flat: cython.bint = own.flat
     while at < end:
         prefetch(space + (space[min(at + 8, end - 1)] & (FIRST - 1)))
-        place, at, row = space[at] & (FIRST - 1), at + 1, row + 1
-        scanned -= place
-        if own.flat:
+        place: int64_t = space[at] & (FIRST - 1)
+        visit.weight = space[place + weights] if action == COUNT and weights else 1
+        at, visit.row, scanned = at + 1, visit.row + 1, scanned - place
+        if flat:
             place += 1
             while not space[place] & HEAD:
-                key = space[place] >> SHIFT
-                if delivering:
-                    space[slots[key]] = place | FIRST
-                    slots[key] += (stamps[key] != row) & (slots[key] != 0)
-                else:
-                    touched[new] = key
-                    new += counts[key] == 0
-                    counts[key] += stamps[key] != row
-                stamps[key], place = row, place + 1
+                _visit(cython.address(visit), space[place] >> SHIFT, place, True, action)
+                place += 1
             scanned += place
             continue
-        steps: int64_t = 0  # that have started since the last match ended
-        earlier: int64_t = gap + 1  # since the one before that
+        steps: int64_t = gap + 1  # that have started since the match before
         while True:
-            upcoming: uint32_t = space[at] if at < end else FIRST
+            upcoming: int64_t = space[at] if at < end else FIRST
             # The rest of a match's step may join it, and may also follow an earlier match.
             place += 1
             while not space[place] & START:
-                key = space[place] >> SHIFT
-                new = _visit(own, counts, key + own.width, place, row, new, delivering)
-                if earlier <= gap:
-                    new = _visit(own, counts, key, place, row, new, delivering)
+                _visit(cython.address(visit), width + (space[place] >> SHIFT), place, False, action)
+                if steps <= gap:
+                    _visit(cython.address(visit), space[place] >> SHIFT, place, False, action)
                 place += 1
             steps = 0
             while place <= upcoming and not space[place] & HEAD:
                 steps += space[place] & START
                 if steps > gap:
                     break
-                new = _visit(own, counts, space[place] >> SHIFT, place, row, new, delivering)
+                _visit(cython.address(visit), space[place] >> SHIFT, place, False, action)
                 place += 1
             if upcoming & FIRST:
                 break
-            place, at, earlier = upcoming, at + 1, steps
+            place, at = upcoming, at + 1
         scanned += place
-    own.stamp, own.scanned = row, scanned
-    return new
+    own.scanned = scanned
+    return visit.new
 
 
 @cython.cfunc
@@ -102,25 +107,21 @@ def _sweep(
 @cython.nogil
 @cython.exceptval(check=False)
 def _visit(
-    own: Projector,
-    counts: U32s,
-    key: uint32_t,
-    place: uint32_t,
-    row: uint32_t,
-    new: int64_t,
-    delivering: cython.bint,
-) -> int64_t:
-    fresh: uint32_t = own.stamps[key] != row
-    own.stamps[key] = row
-    if delivering:
-        own.space[own.slots[key]] = place + FIRST * fresh
-        own.slots[key] += own.slots[key] != 0
-        return 0
-    own.touched[new] = key
-    new += counts[key] == 0
-    counts[key] += fresh
-    own.sizes[key] += (counts == own.counts) & (fresh ^ 1)
-    return new
+    own: cython.pointer[Visit], key: int64_t, place: int64_t, flat: cython.bint, action: cython.int
+) -> cython.void:
+    fresh: uint32_t = own.stamps[key] != own.row
+    entry: uint32_t = 1 if not flat else fresh
+    own.stamps[key] = own.row
+    if action == DELIVER:
+        slot: uint32_t = own.slots[key]
+        own.space[slot] = place + FIRST * fresh
+        own.slots[key] = slot + (entry & (slot != 0))
+        return
+    if action == COUNT:
+        own.touched[own.new] = key
+        own.new += own.sizes[key] == 0
+        own.sizes[key] += entry
+    own.counts[key] += fresh * own.weight
 
 
 @cython.cclass
@@ -146,15 +147,29 @@ class Projector:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=False)
-    def count(self, entries: int64_t, end: int64_t, gap: int64_t, counts: U32s) -> int64_t:
-        """Add the rows of each key to `counts`. With its own, further entries go to `sizes`."""
-        touched = _sweep(self, entries, end, gap, counts, False)
+    def count(self, entries: int64_t, end: int64_t) -> int64_t:
+        """The rows of each key go to `counts`, and its entries to `sizes`."""
+        touched = _sweep(self, entries, end, self.counts, COUNT)
+        self.spend()
+        return touched
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
+    def add_up(self, entries: int64_t, end: int64_t, totals: U32s) -> cython.int:
+        _sweep(self, entries, end, totals, ADD_UP)
+        return self.spend()
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=False)
+    def spend(self) -> cython.int:
         self.work += self.scanned
         if self.work > 1 << 24:
             self.work = 0
             with cython.gil:
                 check_stop()
-        return touched
+        return 0
 
     @cython.cfunc
     @cython.nogil
@@ -164,7 +179,7 @@ class Projector:
         for at in range(touched):
             key = self.touched[at]
             self.space[place], self.space[place + 1] = key, self.counts[key]
-            self.space[place + 2] = self.counts[key] + self.sizes[key]
+            self.space[place + 2] = self.sizes[key]
             place += 3 * ((self.counts[key] >= least) & (key != 0) & (key != self.width))
             self.counts[key] = self.sizes[key] = 0
         return place
@@ -172,39 +187,53 @@ class Projector:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def deliver(
-        self,
-        entries: int64_t,
-        end: int64_t,
-        gap: int64_t,
-        child: int64_t,
-        last: int64_t,
-        place: int64_t,
-    ) -> int64_t:
-        """Write the entries of the children from `place` on, with a spare cell after each one's.
+    def reserve_stamps(self, rows: int64_t) -> int64_t:
+        """So many numbers that no key has, which follow the one returned."""
+        if (self.stamp + rows) >> 31:
+            memset(self.stamps, 0, 4 * self.keys)
+            self.stamp = 0
+        self.stamp += rows
+        return self.stamp - rows
 
-        As many are taken as fit in half of the room, and at least one. Returns the next child.
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def open_slots(self, child: int64_t, last: int64_t, place: int64_t, parts: int64_t) -> int64_t:
+        """Make room for children's entries from `place` on, and return the first child without.
+
+        As many are taken as fit in one of so many parts of the free cells, and at least one.
         """
-        limit = (place + self.capacity) // 2
-        stop = child
-        while stop == child or stop < last and place + self.space[stop + 2] < limit:
+        limit, stop = place + (self.capacity - place) // parts, child
+        while stop == child or stop < last and place + self.space[stop + 2] + 1 < limit:
             self.slots[self.space[stop]] = place
             place, stop = place + self.space[stop + 2] + 1, stop + 3
-        _sweep(self, entries, end, gap, cython.NULL, True)
-        for at in range(child, stop, 3):
-            self.slots[self.space[at]] = 0
         return stop
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def deliver(self, entries: int64_t, end: int64_t) -> cython.void:
+        _sweep(self, entries, end, cython.NULL, DELIVER)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def close_slots(self, child: int64_t, stop: int64_t, place: int64_t) -> cython.void:
+        """After each one's room, note where its entries end: merging may have left fewer."""
+        for at in range(child, stop, 3):
+            place += self.space[at + 2] + 1
+            self.space[place - 1], self.slots[self.space[at]] = self.slots[self.space[at]], 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def find_entries(self, start: int64_t, stop: int64_t, key: int64_t, out: int64_t) -> int64_t:
-        """Of the rows with this head, which end at a head at `stop`. Returns their end."""
+        """Of the rows with this head, or of all for -1, up to a head at `stop`. Gives their end."""
         space = self.space
         wanted: int64_t = 0
         for place in range(start, stop):
             head: int64_t = (space[place] & HEAD) // HEAD
-            wanted = space[place] >> SHIFT == key if head else wanted
+            wanted = key < 0 or space[place] >> SHIFT == key if head else wanted
             space[out] = place + FIRST * head
             out += wanted & (space[place] & (HEAD | ANCHOR) != 0)
         return out
@@ -213,17 +242,21 @@ class Projector:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def project(
-        self, entries: int64_t, end: int64_t, key: uint32_t, keep: U8s, cells: U32s, bounds: I64s
+        self, entries: int64_t, end: int64_t, key: int64_t, keep: U8s, cells: U32s, bounds: I64s
     ) -> cython.int:
         """Copy each row after its first entry, with `key` for a head, and only the items to `keep`.
 
+        With -1 for a key, the head has the row's weight.
         `bounds` has the group, the start, the next place and the end of a buffer in `cells`.
         """
         space, out, stop, at = self.space, bounds[2], bounds[3], entries
         while at < end:
             prefetch(space + (space[min(at + 8, end - 1)] & (FIRST - 1)))
             place: uint32_t = (space[at] & (FIRST - 1)) + 1
-            cells[out], out, at = key * ITEM | HEAD | START, out + 1, at + 1
+            head: uint32_t = (
+                key if key >= 0 else space[place - 1 + self.weights] if self.weights else 1
+            )
+            cells[out], out, at = head * ITEM | HEAD | START, out + 1, at + 1
             upcoming: uint32_t = space[at] if at < end else FIRST
             pending: uint32_t = 0  # whether the step has not been started yet
             while True:

@@ -10,9 +10,9 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t
-from cython.cimports.libc.string import memcpy
-from cython.cimports.tallytree.blocks.pointers import U8s
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.tallytree.blocks.pointers import U8s, U32s
 from cython.cimports.tallytree.sequences.layout import ANCHOR, FIRST, HEAD, SHIFT, START
 from cython.cimports.tallytree.sequences.projection import Projector
 
@@ -23,7 +23,20 @@ require_compiled(cython.compiled, __name__)
 LONGEST = 1000  # items of a pattern
 LENGTH_BITS = 10
 PATTERNS_AT_ONCE = 4096
-LEAST_COPIED_ROWS = 8
+LEAST_COPIED_ROWS = 4
+MIXER = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _same(known: U32s, row: U32s, length: int64_t) -> cython.bint:
+    """Apart from their heads. A head follows the known one."""
+    for at in range(1, length):
+        if known[at] != row[at]:
+            return False
+    return known[length] & HEAD
 
 
 @cython.final
@@ -70,22 +83,17 @@ class Search(Projector):
             stop -= 1
         return stop
 
-    def entries(self, stop: int64_t, key: int64_t, end: int64_t) -> tuple[int, int]:
-        """Of the rows with this head, among those from cell 1 up to `stop`. They go to `end`."""
+    def add_counts(self, stop: int64_t, head: int64_t, top: int64_t, totals: uint32_t[::1]) -> None:
+        """For the rows with this head, among those from cell 1 up to `stop`."""
         self.space[stop] |= HEAD | START
         with cython.nogil:
-            last = self.find_entries(1, stop, key, end)
-        return end, last
-
-    def add_counts(self, entries: int64_t, end: int64_t, totals: uint32_t[::1]) -> None:
-        with cython.nogil:
-            self.count(entries, end, self.gap, cython.address(totals[0]))
+            self.add_up(top, self.find_entries(1, stop, head, top), cython.address(totals[0]))
 
     def extend(
         self,
+        stop: int64_t,
+        head: int64_t,
         entries: int64_t,
-        end: int64_t,
-        at_root: cython.bint,
         rows: cython.const[int32_t][::1],
         totals: uint32_t[:, ::1] = None,
         cut: Any = None,
@@ -93,25 +101,36 @@ class Search(Projector):
         """For each key that has a row in `rows`, count its extensions into that row of `totals`.
 
         Or else project it into the buffer of its group, with its row of `keep` if there is one.
+        The rows are as for `add_counts`, and those with the head 0 are whole sequences.
         """
         counting: cython.bint = cut is None
         groups: int32_t[::1] = None if counting else cut.groups
         keep: uint8_t[:, ::1] = None if counting else cut.keep
         bounds: int64_t[:, ::1] = None if counting else cut.bounds
         cells: uint32_t[::1] = None if counting else cut.cells
-        gap: int64_t = FIRST if at_root else self.gap
+        self.space[stop] |= HEAD | START
         with cython.nogil:
-            touched = self.count(entries, end, gap, self.counts)
+            if head:
+                end = self.find_entries(1, stop, head, entries)
+                touched = self.count(entries, end)
+            else:
+                end = self._find_first_items(stop, entries, cython.address(rows[0]))
+                touched = self._count_first_items(entries, end)
             for at in range(touched):
                 self.counts[self.touched[at]] *= rows[self.touched[at]] >= 0
             child, last = end, self.list_touched(touched, 1, end)
             while child < last:
-                stop, start = self.deliver(entries, end, gap, child, last, last), last
+                stop, start = self.open_slots(child, last, last, 1), last
+                if head:
+                    self.deliver(entries, end)
+                else:
+                    self._deliver_first_items(entries, end)
+                self.close_slots(child, stop, last)
                 while child < stop:
                     key, finish = self.space[child], start + self.space[child + 2]
                     row = rows[key]
                     if counting:
-                        self.count(start, finish, self.gap, cython.address(totals[row, 0]))
+                        self.add_up(start, finish, cython.address(totals[row, 0]))
                     else:
                         kept: U8s = (
                             self.everything if keep is None else cython.address(keep[row, 0])
@@ -119,6 +138,52 @@ class Search(Projector):
                         buffer = cython.address(bounds[groups[row], 0])
                         self.project(start, finish, key, kept, cython.address(cells[0]), buffer)
                     child, start = child + 3, finish + 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _find_first_items(
+        self, stop: int64_t, out: int64_t, rows: cython.pointer[cython.const[int32_t]]
+    ) -> int64_t:
+        """The places of the wanted items and of the heads: a short list, that is quick to make."""
+        space = self.space
+        for place in range(1, stop):
+            cell = space[place]
+            space[out] = place
+            out += (rows[cell >> SHIFT] >= 0) | (cell & HEAD != 0)
+        return out
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _count_first_items(self, start: int64_t, end: int64_t) -> int64_t:
+        """Make entries of that list, with 0 for a place that is none. Returns the keys touched."""
+        space, stamps = self.space, self.stamps
+        new: int64_t = 0
+        row: uint32_t = self.reserve_stamps(end - start)
+        for at in range(start, end):
+            cell = space[space[at]]
+            key: uint32_t = cell >> SHIFT
+            row += cell & HEAD != 0
+            fresh: uint32_t = stamps[key] != row
+            entry: uint32_t = fresh | (not self.flat)
+            stamps[key], space[at] = row, (space[at] + FIRST * fresh) * entry
+            self.touched[new] = key
+            new += self.sizes[key] == 0
+            self.sizes[key] += entry
+            self.counts[key] = 1
+        return new
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _deliver_first_items(self, start: int64_t, end: int64_t) -> cython.void:
+        space, slots = self.space, self.slots
+        for at in range(start, end):
+            entry = space[at]
+            key: uint32_t = (space[entry & (FIRST - 1)] >> SHIFT) * (entry != 0)
+            slot = slots[key]
+            space[slot], slots[key] = entry, slot + (slot != 0)
 
     def grow(self, stop: int64_t, prefix: Any, figures: cython.const[int64_t][:, ::1]) -> None:
         """Mine a partition, which is in the cells from 1 up to `stop`.
@@ -186,19 +251,27 @@ class Search(Projector):
         before: int64_t,
     ) -> cython.int:
         """Report all that extends the path. The cells from `top` on are free."""
-        touched = self.count(entries, end, self.gap, self.counts)
+        touched = self.count(entries, end)
         if top + 3 * (touched + 1) + self.scanned >= self.capacity:
             for at in range(touched):
                 self.counts[self.touched[at]] = self.sizes[self.touched[at]] = 0
             return self._defer(entries, end, depth, count, before)
         child, last = top, self.list_touched(touched, self.floor >> 10, top)
         deeper: cython.bint = depth + 1 < self.max_len
-        top = last
+        top, weights = last, self.weights
         if deeper and last > child and self._pays_to_copy(child, last, end - entries):
-            entries = self._copy(entries, end, child, last) + 1
-            top = end = self.find_entries(last, entries - 1, 0, entries)
+            start, unmerged = last + 3, end - entries
+            stop = self._merge(start, self._copy(entries, end, child, last), unmerged)
+            entries, self.weights = 2 * stop + 1 - start, stop + 1 - start
+            top = end = self.find_entries(start, stop, -1, entries)
+            if 2 * (end - entries) < unmerged:  # then the children need much less room
+                self.list_touched(self.count(entries, end), self.floor >> 10, child)
         while child < last:
-            stop = self.deliver(entries, end, self.gap, child, last, top) if deeper else last
+            stop = last
+            if deeper:
+                stop = self.open_slots(child, last, top, 8)
+                self.deliver(entries, end)
+                self.close_slots(child, stop, top)
             start = free = top
             for at in range(child, stop, 3):
                 free += self.space[at + 2] + 1
@@ -212,8 +285,9 @@ class Search(Projector):
                 if self._merit(rows, depth + 1) >= self.floor:
                     self._report(depth + 1, rows, own)
                     if deeper:
-                        self._grow(start, finish, free, depth + 1, rows, own)
+                        self._grow(start, self.space[finish], free, depth + 1, rows, own)
                 child, start = child + 3, finish + 1
+        self.weights = weights
         return 0
 
     @cython.cfunc
@@ -224,24 +298,51 @@ class Search(Projector):
         kept: int64_t = 0
         for at in range(child, last, 3):
             kept += self.space[at + 2]
-        fits: cython.bint = last + 8 * (self.scanned + entries) < self.capacity
-        return (
-            self.gap == FIRST
-            and fits
-            and entries >= self.least_rows
-            and 3 * kept < 2 * self.scanned
-        )
+        fits: cython.bint = last + 4 * (self.scanned + entries + 3) < self.capacity
+        pays: cython.bint = kept > entries or 3 * kept < 2 * self.scanned
+        return self.gap == FIRST and fits and pays and entries >= self.least_rows
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _merge(self, start: int64_t, stop: int64_t, rows: int64_t) -> int64_t:
+        """Make one of equal rows, and put the weights after them. Returns where the rows end."""
+        space, table = self.space, self.space + stop + 1
+        size: uint64_t = 2 * rows
+        memset(table, 0, 4 * size)
+        out, place = start, start
+        while place < stop:
+            head: uint32_t = space[place]
+            mixed: uint64_t = 0
+            length: int64_t = 1
+            while not space[place + length] & HEAD:
+                space[out + length] = space[place + length]
+                mixed, length = (mixed + space[place + length]) * MIXER, length + 1
+            place, space[out] = place + length, head
+            slot: uint64_t = (mixed >> 32) * size >> 32
+            while table[slot] and not _same(space + table[slot], space + out, length):
+                slot = slot + 1 if slot + 1 < size else 0
+            if table[slot]:
+                space[table[slot]] += head & ~(HEAD | START)
+            else:
+                table[slot], out = out, out + length
+        space[out] = HEAD | START
+        weight: uint32_t = 0
+        for place in range(start, out):
+            weight = space[place] >> SHIFT if space[place] & HEAD else weight
+            space[out + 1 + place - start] = weight
+        return out
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def _copy(self, entries: int64_t, end: int64_t, child: int64_t, last: int64_t) -> int64_t:
-        """The rows with only the children's items, from `last` on. Returns where they end."""
+        """The rows with only the children's items, after a spare child. Returns their end."""
         bounds = cython.declare(int64_t[4])
-        bounds[1], bounds[2], bounds[3] = last, last, self.capacity
+        bounds[1], bounds[2], bounds[3] = last + 3, last + 3, self.capacity
         for at in range(child, last, 3):
             self.keep[self.space[at] % self.width] = 1
-        self.project(entries, end, 0, cython.address(self.keep[0]), self.space, bounds)
+        self.project(entries, end, -1, cython.address(self.keep[0]), self.space, bounds)
         for at in range(child, last, 3):
             self.keep[self.space[at] % self.width] = 0
         self.space[bounds[2]] = HEAD | START
@@ -258,7 +359,15 @@ class Search(Projector):
         with cython.gil:
             self.defer(np.array(self.path[:depth]), count, before)
         cells = cython.address(self.spare_cells[0])
-        self.project(entries, end, self.path[depth - 1], self.everything, cells, bounds)
+        for at in range(entries + 1, end + 1):
+            if at == end or self.space[at] & FIRST:
+                weight = (
+                    self.space[self.space[entries] - FIRST + self.weights] if self.weights else 1
+                )
+                while weight:
+                    self.project(entries, at, self.path[depth - 1], self.everything, cells, bounds)
+                    weight -= 1
+                entries = at
         bounds[3] = bounds[2]
         self.empty(bounds)
         return 0

@@ -35,7 +35,7 @@ class Segments(NamedTuple):
 
 
 def stored(cells: Array, width: int) -> Array:
-    return cells.astype(np.uint16) if width <= NARROW_WIDTH else cells.view(np.uint16)
+    return cells.astype(np.uint16) if width <= NARROW_WIDTH else cells.copy().view(np.uint16)
 
 
 def pieces(refs: Iterable[Ref], width: int) -> Iterator[Array]:
