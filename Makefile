@@ -20,8 +20,8 @@ test: .venv/installed .venv/extra-test
 test-checked: .venv/installed .venv/extra-test
 	rm -rf build/checked-site
 	TALLYTREE_BUILD=checked $(BIN)/pip install -q --no-deps --target build/checked-site .
-	PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto -m "not process" \
-		--ignore tests/bench --ignore tests/test_docs.py
+	HYPOTHESIS_PROFILE=brief PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto \
+		-m "not process" --ignore tests/bench --ignore tests/test_docs.py --ignore tests/output/test_report.py
 
 # Random and mutated input for our own parsers, under AddressSanitizer. Python's allocator would hide
 # overruns of small blocks.

@@ -16,6 +16,7 @@ from bench.rowfiles import as_arrays
 Side = Callable[[], Measurement]
 # A peer that takes this many times as long as the fastest is stopped, and not run again.
 CLEARLY_SLOWER = 1.15
+LONGEST_SECONDS = 60  # for one that has no other to be compared with
 PEER_PACKAGES = {"fim": "pyfim", "mlxtend": "mlxtend", "pyarrow": "pyarrow"}
 
 
@@ -76,13 +77,15 @@ class FastestPeer:
     def __call__(self) -> Measurement:
         for name, runs in list(self.runs.items()):
             firsts = [other[0].seconds for other in self.runs.values() if other]
-            limit = 0 if runs else CLEARLY_SLOWER * min(firsts, default=0)
+            limit = 0 if runs else CLEARLY_SLOWER * min(firsts, default=LONGEST_SECONDS)
             python = environment("rusket") if name.startswith("rusket") else sys.executable
             done = timed_call(name, *self.arguments, limit, python)
             if done.timed_out:
                 del self.runs[name]
             else:
                 runs.append(succeeded(done))
+        if not self.runs:
+            raise Failed(f"no peer finished in {LONGEST_SECONDS} s")
         bound = CLEARLY_SLOWER * self.best()[1].seconds
         self.runs = {name: r for name, r in self.runs.items() if median_run(r).seconds <= bound}
         return self.best()[1]

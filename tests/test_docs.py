@@ -52,7 +52,10 @@ def execute(tmp_path):
     "page",
     [
         "README.md",
-        *(f"docs/{name}.md" for name in ("guide", "input", "output", "memory", "store", "python")),
+        *(
+            f"docs/{name}.md"
+            for name in ("guide", "input", "output", "memory", "store", "python", "sequences")
+        ),
     ],
 )
 def test_the_examples_run_and_print_what_the_page_shows(page, execute):
