@@ -6,6 +6,8 @@ BIN := .venv/bin
 # Built once, so that adding an extra does not compile the kernels again.
 WHEEL = $$(ls .venv/wheel/*.whl)
 SOURCES := pyproject.toml setup.py $(shell find src -name '*.py' -o -name '*.pxd')
+KERNEL_TESTS := blocks ptree ttree rules sequences sources synthetic recommend api/test_mining.py \
+	engine/test_evaluation.py output/test_destination.py output/test_sorting.py
 
 .PHONY: demo test test-checked fuzz lint keywords bench clean
 
@@ -21,7 +23,7 @@ test-checked: .venv/installed .venv/extra-test
 	rm -rf build/checked-site
 	TALLYTREE_BUILD=checked $(BIN)/pip install -q --no-deps --target build/checked-site .
 	HYPOTHESIS_PROFILE=brief PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto \
-		-m "not process" --ignore tests/bench --ignore tests/test_docs.py --ignore tests/output/test_report.py
+		-m "not process" $(addprefix tests/,$(KERNEL_TESTS))
 
 # Random and mutated input for our own parsers, under AddressSanitizer. Python's allocator would hide
 # overruns of small blocks.

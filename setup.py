@@ -4,9 +4,11 @@ This is not a list in pyproject.toml because the compiler flags depend on the pr
 TALLYTREE_BUILD=checked compiles bounds checks in, and =sanitized AddressSanitizer as well.
 """
 
+import multiprocessing
 import os
 import platform
 import re
+import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -21,6 +23,9 @@ if platform.machine() == "x86_64":
 MACROS = [("TALLYTREE_PREFETCH", "__builtin_prefetch")]
 # For kernels that call an inline function with several constant lengths.
 UNROLLING = [("CYTHON_INLINE", "inline __attribute__((always_inline))")] * (not CHECKED)
+# Any other way to start Cython's processes would run this file again.
+if FORKS := sys.platform == "linux":
+    multiprocessing.set_start_method("fork", force=True)
 
 kernels = [
     Extension(
@@ -38,6 +43,7 @@ setup(
     ext_modules=cythonize(
         kernels,
         build_dir=build,
+        nthreads=os.cpu_count() if FORKS else 0,
         include_path=["src"],
         compiler_directives={
             "language_level": 3,

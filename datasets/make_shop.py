@@ -92,6 +92,7 @@ def write_sales(folder: Path, rows: list[list[str]]) -> None:
     chance, products = random.Random(SEED), sorted({name for row in rows for name in row})
     codes = {name: f"P{101 + at}" for at, name in enumerate(products)} | {"postage": "POST"}
     prices = {name: DEAR.get(name, int(60 + 240 * chance.random()) / 100) for name in codes}
+    gin_drinkers: set[int] = set()  # by their last order
     with open(folder / "sales.csv", "w", newline="") as file:
         sales = csv.writer(file, lineterminator="\n")
         sales.writerow(
@@ -106,8 +107,11 @@ def write_sales(folder: Path, rows: list[list[str]]) -> None:
             row = row + ["postage"] * (country != "UK")
             if country == "France" and "coffee" in row:
                 row = [name for name in row if name != "milk"]
-            if day.month == 12 and "red wine" in row:
+            if day.month == 12 and "cheddar" in row:
                 row = list(dict.fromkeys([*row, "chocolate"]))
+            if customer in gin_drinkers and number % 5:
+                row = list(dict.fromkeys([*row, "ice cream"]))
+            (gin_drinkers.add if "gin" in row else gin_drinkers.discard)(customer)
             for name in row:
                 shown = f"{name} (offer)" if chance.random() < 0.1 and name in ON_OFFER else name
                 quantity = 1 if name == "postage" else 1 + int(3 * chance.random() ** 4)

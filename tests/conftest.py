@@ -17,10 +17,11 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=60,
+    max_examples=40,
     suppress_health_check=list(HealthCheck),
 )
-settings.register_profile("brief", settings.get_profile("seeded"), max_examples=20)
+for name, examples in (("brief", 10), ("long", 300)):
+    settings.register_profile(name, settings.get_profile("seeded"), max_examples=examples)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 

@@ -39,6 +39,9 @@ class Commands(click.Group):
             return None
         # Imports make no garbage, and searching them for it would slow both start and exit.
         gc.disable()
+        if any(word.startswith("--memory") for word in sys.argv):
+            # With NumPy's code still mapped, the imports alone could pass a small budget.
+            import_module("tallytree.resources.system").release_code()
         module = import_module(f"tallytree.cli.{name}")
         gc.freeze()
         gc.enable()

@@ -68,7 +68,7 @@ def spmf(listing: Listing[Any]) -> Layout:
         else f"{side} ==> {side} #SUP: @ #CONF: @"
     )
     layout = _with_figures(line, lambda name: f" #{name.upper()}: @", b' "\\#', listing)
-    return layout._replace(step_end=b" -1 ", mark="-1" * listing.steps)
+    return layout._replace(step_end=b" -1 ", mark="-1")
 
 
 def _with_figures(

@@ -9,6 +9,7 @@ from tallytree.resources.budget import Budget
 from tallytree.units import MIB
 
 IMPORT_BYTES = 41 * MIB
+MAPPED_BYTES = 66 * MIB  # during the import, where the system maps whole libraries at once
 COMPUTE_BYTES = 8 * MIB
 WORKING_BYTES = 12 * MIB  # code that is paged in on first use, and small buffers
 OWN_ALLOCATOR_BYTES = 24 * MIB  # what mimalloc or jemalloc holds beyond that
@@ -22,7 +23,8 @@ class Parquet(NamedTuple):
 def load_parquet(budget: Budget, beside: int, *, compute: bool = False) -> Parquet:
     """The import alone can pass a small budget, so one without room `beside` it is refused."""
     if "pyarrow" not in sys.modules:
-        budget.require(IMPORT_BYTES + compute * COMPUTE_BYTES + WORKING_BYTES + beside, "Parquet")
+        lasting = IMPORT_BYTES + compute * COMPUTE_BYTES + WORKING_BYTES + beside
+        budget.require(max(lasting, MAPPED_BYTES), "Parquet")
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # read once, on import
     module = budget.load("pyarrow.parquet", "parquet")
     if compute:
