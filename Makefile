@@ -53,7 +53,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: $(SOURCES) | $(BIN)/python
-	@echo "Compiling and installing tallytree. The first time takes a minute or two."
+	@echo "Compiling and installing tallytree. The first time takes a minute."
 	rm -rf .venv/wheel build/fast/lib.*
 	$(BIN)/pip wheel -q --no-deps -w .venv/wheel .
 	$(BIN)/pip install -q --force-reinstall --no-deps $(WHEEL)

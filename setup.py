@@ -17,7 +17,11 @@ from setuptools import Extension, setup
 BUILD = os.environ.get("TALLYTREE_BUILD", "fast")
 CHECKED = BUILD != "fast"
 SANITIZER = ["-fsanitize=address"] * (BUILD == "sanitized")
-FLAGS = ["-O1" if CHECKED else "-O3", "-g1" if SANITIZER else "-g0", *SANITIZER]
+FLAGS = [
+    "-O1" if SANITIZER else "-O0" if CHECKED else "-O3",
+    "-g1" if SANITIZER else "-g0",
+    *SANITIZER,
+]
 if platform.machine() == "x86_64":
     FLAGS.append("-march=x86-64-v2")  # popcnt and SSE4, on every processor since 2009
 MACROS = [("TALLYTREE_PREFETCH", "__builtin_prefetch")]
@@ -39,10 +43,17 @@ kernels = [
     if re.search(r"^import cython$", text := path.read_text(encoding="utf-8"), re.MULTILINE)
 ]
 build = f"build/{BUILD}"
+# Cython's own support code, which each kernel would otherwise compile and load again.
+SHARED = "tallytree._cython"
+Path(build).mkdir(parents=True, exist_ok=True)
+kernels.append(
+    Extension(SHARED, [f"{build}/_cython.c"], extra_compile_args=FLAGS, extra_link_args=SANITIZER)
+)
 setup(
     ext_modules=cythonize(
         kernels,
         build_dir=build,
+        shared_utility_qualified_name=SHARED,
         nthreads=os.cpu_count() if FORKS else 0,
         include_path=["src"],
         compiler_directives={

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tallytree.units import KIB, MIB
 
 LEAST_PROCESS_BYTES = 48 * MIB
-CODE_BYTES = 7 * MIB  # of the libraries' pages, that one stage uses
+CODE_BYTES = 8 * MIB  # of the libraries' pages, that one stage uses
 INTERPRETER_BYTES = 33 * MIB  # with our libraries, where it cannot be measured
 LEAST_WORKING_BYTES = 7 * MIB // 2
 THREAD_BYTES = MIB // 4
@@ -230,7 +230,7 @@ class Sizes(NamedTuple):
     @property
     def label_table(self) -> int:
         """Past the most, a table misses the cache so often that buckets win."""
-        return min(self.free, 256 * MIB)
+        return min(self.free * 7 // 8, 256 * MIB)
 
     def label_group(self, table: int) -> int:
         return within(MIB, table // (2 * self.workers + 1), 16 * MIB)
