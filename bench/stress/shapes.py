@@ -184,7 +184,7 @@ SHAPES = {
     "paths-5M": Sequences(makers.visits_and_a_robot, 5 * 10**6, "0.2%", 64),
     "paths-50M": Sequences(makers.visits_and_a_robot, 5 * 10**7, "0.2%", 64),
     "paths-with-gap": Sequences(makers.visits_and_a_robot, 10**6, "0.2%", 64, ("--max-gap", 2)),
-    "sales": LookedUpRules(makers.shop, 500_000, 50, 64, SALES_QUESTION, containers.sales),
+    "sales": LookedUpRules(makers.shop, 500_000, 50, 64, SALES_QUESTION, containers.sales, 1),
     "rule-look-ups": LookedUpRules(
         makers.shop, 200_000, 12, 48, ("--min-confidence", 0.8, "--non-redundant")
     ),

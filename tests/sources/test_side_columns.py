@@ -14,7 +14,7 @@ from refusals import refused
 from sales import CONTAINERS, LINES, baskets_of, contained, order_lines, orders_of, value_of
 
 import tallytree
-from tallytree.errors import InputError
+from tallytree.errors import BudgetError, InputError
 from tallytree.sources.text.measures import number_of
 
 containers = st.sampled_from(CONTAINERS)
@@ -217,3 +217,11 @@ def test_a_bad_cell_or_option_is_named(save, options, message):
 )
 def test_numbers_as_people_write_them(text, number):
     assert number_of(text) == number
+
+
+def test_the_budget_that_is_named_for_many_names_is_enough():
+    names = {f"c{code}": f"product {code}" for code in range(60_000)}
+    with pytest.raises(BudgetError, match="names") as refusal:
+        mined([["c7"]], 1, labels=names, memory="16M")
+    (enough,) = re.findall(r"Pass --memory (\w+)", refusal.value.message)
+    assert mined([["c7"]], 1, labels=names, memory=enough) == {frozenset(["product 7"]): 1}

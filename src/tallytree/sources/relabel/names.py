@@ -16,6 +16,7 @@ from tallytree.labels.index import LabelIndex, clean_text
 from tallytree.labels.keys import Keys, is_absent, number_key, shown
 from tallytree.options import Reading
 from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import LEAST_WORKING_BYTES
 from tallytree.sources.detect.separator import choose_separator
 from tallytree.sources.text.cutter import next_block
 from tallytree.sources.text.dialect import Dialect
@@ -23,24 +24,30 @@ from tallytree.sources.text.head import Head, sample_rows
 from tallytree.sources.text.problems import Problem, count_lines, first_fault, refusal
 from tallytree.sources.text.spelling import replaced
 from tallytree.sources.text.streams import Stream
-from tallytree.units import KIB, MIB
+from tallytree.units import KIB
 
 ENTRY_BYTES = 400  # as Python objects and in the index, beside copies of the text
 PURPOSE = "the names of so many items"
 
 
 class _Table(dict[str, str]):
-    """Charges the budget as it grows."""
+    """Past the budget it only measures, so that the refusal can name enough."""
 
     def __init__(self, budget: Budget) -> None:
-        self._budget, self._unpaid = budget, 0
+        self._budget, self._room, self._size = budget, budget.free - LEAST_WORKING_BYTES, 0
 
-    def put(self, code: str, name: str) -> None:
-        self._unpaid += (code not in self) * (ENTRY_BYTES + 4 * len(code + name))
-        self[code] = name
-        if self._unpaid > MIB // 4:
-            self._budget.hold(self._unpaid, PURPOSE)
-            self._unpaid = 0
+    def put(self, code: str, name: str) -> bool:
+        """Whether there was room."""
+        self._size += (code not in self) * (ENTRY_BYTES + 4 * len(code + name))
+        if fits := self._size <= self._room:
+            self[code] = name
+        return fits
+
+    def charged(self) -> dict[str, str]:
+        if self._size > self._room:
+            raise self._budget.shortage(self._size * 3 // 2 + 2 * LEAST_WORKING_BYTES, PURPOSE)
+        self._budget.hold(self._size, PURPOSE)
+        return dict(self)
 
 
 def commonest_names(dictionaries: Sequence[Ref], budget: Budget) -> dict[str, str]:
@@ -53,10 +60,10 @@ def commonest_names(dictionaries: Sequence[Ref], budget: Budget) -> dict[str, st
         for pairs, counts in sections(list(kept.refs(0))):
             for pair, count in zip(pairs.texts(), counts.tolist(), strict=True):
                 name, _, code = pair.partition("\0")
-                if (-count, name) < (-lines.get(code, 0), table.get(code, "")):
-                    table.put(code, name)
+                is_best = (-count, name) < (-lines.get(code, 0), table.get(code, ""))
+                if is_best and table.put(code, name):
                     lines[code] = count
-    return table
+    return table.charged()
 
 
 def read_code_table(
@@ -71,7 +78,7 @@ def read_code_table(
         for code, name in source:
             if not is_absent(name):
                 table.put(clean_text(Keys().key_of(code)), clean_text(str(name)))
-        return table
+        return table.charged()
     for line, (code, name, *others) in _rows(Path(source), encoding, budget):
         if any(others):
             raise refusal(source, line, f"{option} takes two columns, and this row has more.")
@@ -80,9 +87,9 @@ def read_code_table(
             raise refusal(source, line, message)
         if code and name:
             table.put(code, name)
-    if not table:
+    if not (names := table.charged()):
         raise InputError(f"{option}: {source} has no row of a code and its name.")
-    return table
+    return names
 
 
 def _rows(path: Path, encoding: str | None, budget: Budget) -> Iterator[tuple[int, list[str]]]:
