@@ -28,6 +28,7 @@ NOT_FOR_SEQUENCES = (
     *("antecedent", "antecedent_from", "max_antecedent"),
     *("consequent", "consequent_from", "max_consequent"),
 )
+MINING_ONLY = ("checkpoint", "items_per_partition", "segment_rows")
 NOT_FOR_LOADS = ("label", *RELABELLING, "value", *FOR_EVALUATE)
 
 

@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
-
 from tallytree.api.association import AssociationRules
 from tallytree.api.itemsets import FrequentItemsets
 from tallytree.blocks.results import Itemsets, Listing, Rules
@@ -39,6 +37,4 @@ def read_into(
 ) -> tuple[Listing[Any], Run, Origin]:
     listing = read_results(source, run.budget, block_type, transactions)
     inputs = [Path(source).expanduser()] if isinstance(source, str | os.PathLike) else []
-    findings = {"transactions": listing.transactions}
-    findings |= dict.fromkeys(["frequent_items", "min_count", "partitions"], 0)
-    return listing, run, Origin(findings, inputs, np.zeros(0, np.int64))
+    return listing, run, Origin.unmined(inputs, transactions=listing.transactions)

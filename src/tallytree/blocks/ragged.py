@@ -50,3 +50,12 @@ def join_ragged(parts: Any) -> tuple[Any, Any]:
     """The rows of several (offsets, values) pairs, one after another."""
     lengths = np.concatenate([[0], *(np.diff(offsets) for offsets, _ in parts)])
     return np.cumsum(lengths, dtype=np.int64), np.concatenate([values for _, values in parts])
+
+
+def with_row_numbers(lengths: Any, values: Any) -> Any:
+    """Each value below its row's number, in one integer. Sorting these sorts every row."""
+    return np.repeat(np.arange(len(lengths)) << 32, lengths) + values
+
+
+def sorted_rows(lengths: Any, values: Any) -> Any:
+    return np.sort(with_row_numbers(lengths, values)).astype(np.uint32)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.bitpacking import pack_bits, unpack_bits
 from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.ragged import with_row_numbers
 from tallytree.blocks.refs import RefList
 
 ABSENT = np.zeros(0, np.bool_)
@@ -49,8 +50,7 @@ class Chunk(NamedTuple):
     def _rows_of_labels(self) -> Array:
         codes: Array = self.codes
         if self.starts is not None:
-            rows = np.repeat(np.arange(len(self.lengths)) << 32, self.lengths)
-            codes = np.unique(rows + codes).astype(np.uint32)
+            codes = np.unique(with_row_numbers(self.lengths, codes)).astype(np.uint32)
         return np.bincount(codes, minlength=self.labels.size)
 
     def recounted(self) -> Chunk:

@@ -10,16 +10,14 @@ from tallytree.cli.options import GroupedCommand, options_of, sources, writing_o
 from tallytree.cli.writing import Writing, start_run
 from tallytree.engine.evaluation import evaluate, evaluation_figures, evaluation_measures
 from tallytree.engine.stats import Origin
-from tallytree.options import Reading, Resources
+from tallytree.options import MINING_ONLY, Reading, Resources
 from tallytree.output.reading_back import read_results
-
-NOT_MINING = ("checkpoint", "items_per_partition", "segment_rows")
 
 
 @click.command("evaluate", cls=GroupedCommand)
 @click.argument("patterns", metavar="PATTERNS")
 @sources
-@options_of(Reading, Resources, leave_out=NOT_MINING)
+@options_of(Reading, Resources, leave_out=MINING_ONLY)
 @click.option("--measures", metavar="A,B", help="Further measures of rules, or `all`.")
 @writing_options
 def command(patterns: str, sources: tuple[str, ...], **options: Any) -> None:

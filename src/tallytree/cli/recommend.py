@@ -20,6 +20,7 @@ from tallytree.cli.writing import Writing, start_run
 from tallytree.engine.stats import Origin
 from tallytree.errors import InputError
 from tallytree.options import (
+    MINING_ONLY,
     NOT_FOR_BASKETS,
     ItemsetQuery,
     KeyedReading,
@@ -27,24 +28,22 @@ from tallytree.options import (
     Resources,
     flag_name,
 )
-from tallytree.output.columns import plain_name
+from tallytree.output.columns import measure_name
 from tallytree.output.preview import BREAK, Preview
 from tallytree.output.reading_back import read_results
 from tallytree.output.terminal import ARROW, text_table
 from tallytree.recommend.recommender import DEFAULT_TOP, Recommendation, Recommender
 from tallytree.recommend.vocabulary import UnknownItemWarning
 from tallytree.resources.progress import Progress, printable
-from tallytree.rules.measures import find_measure
 from tallytree.units import plural
 
-NOT_MINING = ("checkpoint", "items_per_partition", "segment_rows", "scheduler")
 FOR_BASKETS = ("output", "format", "stats", *(spec.name for spec in fields(Reading)))
 
 
 @click.command("recommend", cls=GroupedCommand)
 @click.argument("rules_file", metavar="RULES")
 @click.argument("items", nargs=-1, metavar="[ITEM]...")
-@options_of(Reading, Resources, leave_out=(*NOT_FOR_BASKETS, *NOT_MINING))
+@options_of(Reading, Resources, leave_out=(*NOT_FOR_BASKETS, *MINING_ONLY, "scheduler"))
 @click.option(
     "--baskets", metavar="SOURCE", multiple=True, help="For each basket there; may repeat."
 )
@@ -70,8 +69,7 @@ def command(rules_file: str, items: tuple[str, ...], top: Any, by: str, **option
       tallytree recommend rules.csv bread --top 3 --by lift --json
       tallytree recommend rules.csv --baskets carts.csv --id cart --item product -o picks.csv
     """
-    top, by = ItemsetQuery(top=top).top or DEFAULT_TOP, plain_name(by)
-    by = by if by in ("value", "p_adjusted") else find_measure(by).name
+    top, by = ItemsetQuery(top=top).top or DEFAULT_TOP, measure_name(by)
     if bool(items) == bool(options["baskets"]):
         raise InputError("Name the ITEMs of one basket, or else pass --baskets SOURCE.")
     if items:
@@ -130,10 +128,11 @@ def _print_rows(found: list[Recommendation], by: str) -> None:
     if found[0].lift is None:
         del shown["lift"]
     shown.setdefault(by, "score")
+    comma, arrow = (f",{BREAK}", BREAK + ARROW) if sys.stdout.isatty() else (", ", " => ")
     rows = [
         [
             printable(str(pick.item)),
-            printable(" => ".join(", ".join(map(str, side)) for side in pick[1:3])),
+            arrow.join(comma.join(printable(str(own)) for own in side) for side in pick[1:3]),
             str(pick.count),
             *(f"{getattr(pick, field):.4g}" for field in shown.values()),
         ]
@@ -141,11 +140,6 @@ def _print_rows(found: list[Recommendation], by: str) -> None:
     ]
     if sys.stdout.isatty():
         title = f"{plural(len(rows), 'item')}, by {by}"
-        for row, pick in zip(rows, found, strict=True):
-            left, right = (
-                f",{BREAK}".join(printable(str(own)) for own in side) for side in pick[1:3]
-            )
-            row[1] = f"{left}{BREAK}{ARROW}{right}"
         table = Preview(title, ["item", "rule", "count", *shown], rows, 2, 0)
         click.echo(
             text_table(table, "Pass --json for every column.", shutil.get_terminal_size().columns)

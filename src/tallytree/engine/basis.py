@@ -13,7 +13,7 @@ from tallytree.engine.source import Source
 from tallytree.engine.supports import SupportFinder, count_in
 from tallytree.errors import InputError
 from tallytree.labels.index import LabelIndex
-from tallytree.labels.naming import label_keys
+from tallytree.labels.naming import index_of, label_keys
 from tallytree.options import ItemsetQuery, RuleQuery
 from tallytree.resources.budget import Budget
 
@@ -26,8 +26,7 @@ class Basis:
 
     @cached_property
     def _index(self) -> LabelIndex:
-        labels = self.listing.labels
-        return LabelIndex(label_keys(labels.values(), True) if labels.objects else labels)
+        return index_of(self.listing.labels, bool(self.listing.labels.objects))
 
     def ids(self, items: Sequence[Hashable]) -> Array:
         """The items' different ids, ascending, with -1 for any that is unknown."""

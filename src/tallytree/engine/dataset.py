@@ -1,6 +1,6 @@
 """A source once it has been read."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -35,6 +35,7 @@ class Dataset(Protocol):
     dictionaries: Sequence[Ref]
     restore: Callable[[Labels], Labels] | None
     names: Mapping[str, str]  # that stand for codes
+    shown: Set[str]  # those names
     filtered: bool  # by --where
 
     def order(self, labels: Labels, counts: Array) -> Array:
@@ -55,6 +56,9 @@ class Dataset(Protocol):
     def part(self, share: float) -> Dataset:
         """About this share of the segments, from all over."""
 
+    def as_spool(self) -> Spool:
+        """Its rows as chunks."""
+
     def release(self) -> None:
         """No more trees will be asked for."""
 
@@ -67,6 +71,7 @@ class Spooled:
         self.description, self.restore, self.inputs = spool.description, spool.restore, inputs
         self.dictionaries: Sequence[Ref] = spool.chunks.dictionaries
         self.spool, self.names, self._budget = spool, spool.names, budget
+        self.shown: Set[str] = set(spool.names.values())
         self._segment_rows, self.largest_block, self.filtered = segment_rows, 0, False
 
     def order(self, labels: Labels, counts: Array) -> Array:
@@ -92,6 +97,9 @@ class Spooled:
         chunks = ChunkList(spool.chunks[at] for at in spread(len(spool.chunks), share))
         spool = replace(spool, chunks=chunks, text_bytes=int(spool.text_bytes * share))
         return Spooled(spool, self.inputs, self._budget, self._segment_rows)
+
+    def as_spool(self) -> Spool:
+        return self.spool
 
     def release(self) -> None:
         self._budget.scratch.discard(self.spool.folder)
@@ -125,7 +133,7 @@ def respooled(dataset: Dataset, reading: Reading, budget: Budget) -> Spooled:
         return dataset
     from tallytree.sources.relabel.rewrite import relabelled
 
-    spool = relabelled(dataset.spool(), reading, {}, [], budget)  # type: ignore[attr-defined]
+    spool = relabelled(dataset.as_spool(), reading, {}, [], budget)
     return Spooled(spool, dataset.inputs, budget)
 
 
@@ -135,7 +143,7 @@ def item_keys(dataset: Dataset, items: Sequence[Hashable]) -> Labels:
     if not dataset.names:
         return keys
     spellings = zip(items, keys.texts(), strict=True)
-    shown, names = set(dataset.names.values()), dataset.names
+    shown, names = dataset.shown, dataset.names
     return Labels.of(
         key if key in shown else names.get(key, names.get(str(item), key))
         for item, key in spellings

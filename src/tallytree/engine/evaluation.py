@@ -16,8 +16,7 @@ from tallytree.blocks.spill import NarrowBuckets
 from tallytree.blocks.spool import Chunk, Spool, SpooledChunk
 from tallytree.engine.dataset import Dataset, open_dataset, respooled
 from tallytree.errors import InputError
-from tallytree.labels.index import LabelIndex
-from tallytree.labels.naming import label_keys
+from tallytree.labels.naming import index_of
 from tallytree.options import Reading, RuleQuery, comma_list
 from tallytree.output.columns import refuse_steps, sides
 from tallytree.output.settings import settings_of, source_of
@@ -46,7 +45,7 @@ class PatternItems:
         # Types are told apart only where both sides have them: a file has 7 where a frame has "7".
         typed = bool(spool.restore and labels.objects)
         self._restore = None if typed else spool.restore
-        self._index = LabelIndex(label_keys(labels.values(), True) if typed else labels)
+        self._index = index_of(labels, typed)
         self.nbytes = self._index.nbytes
 
     @staticmethod

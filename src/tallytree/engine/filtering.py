@@ -13,6 +13,7 @@ from tallytree.blocks.keep import KEPT_BLOCK_BYTES, keep_blocks
 from tallytree.blocks.pieces import hits, holding
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.engine.basis import Basis
+from tallytree.engine.rule_checks import UNTESTABLE
 from tallytree.errors import InputError
 from tallytree.labels.naming import matching
 from tallytree.options import Condition, ItemsetQuery, RuleQuery, flag_name
@@ -53,7 +54,8 @@ def filtered(
     if query.by is not None and not query.top:
         raise InputError("--by ranks the results for --top K.")
     tests = [*_of_itemsets(listing, basis, query), *_of_rules(listing, basis, rules)]
-    tests += [("where", _meeting(own, where, listing)) for own in map(Condition.parse, where)]
+    if conditions := [_meeting(own, where, listing) for own in map(Condition.parse, where)]:
+        tests.append(("where", lambda block: np.all([met(block) for met in conditions], axis=0)))
     by = _known(query.by or "count", listing)
     chosen = *settings_of(query, rules), *(("where", text) for text in where)
     like = replace(listing, settings=listing.settings + chosen)
@@ -65,9 +67,7 @@ def filtered(
     with ExitStack() as held:
         held.enter_context(budget.reserve(6 * KEPT_BLOCK_BYTES, "choosing among the results"))
         for option, passes in tests:
-            blocks = hurdles.counting(
-                f"{option}#{len(hurdles)}", map(partial(_taken, passes), blocks)
-            )
+            blocks = hurdles.counting(option, map(partial(_taken, passes), blocks))
         if rules.non_redundant:
             general = held.enter_context(
                 closing(drop_redundant_among(blocks, basis.listing, budget))
@@ -81,7 +81,7 @@ def filtered(
         kept = replace(kept, settings=(*kept.settings, (CHOSEN_FROM, plural(passed, noun(kept)))))
     if kept.total or not listing.total:
         return kept
-    emptied = next(option for option, count in hurdles.items() if not count).partition("#")[0]
+    emptied = next(option for option, count in hurdles.items() if not count)
     return replace(kept, why_empty=f"None passes {emptied}.")
 
 
@@ -150,7 +150,8 @@ def _of_itemsets(listing: Listing[Any], basis: Basis, query: ItemsetQuery) -> It
     if len(required := basis.ids(query.with_)):
         yield "with_", lambda block: flagged(required)(block) == len(required)
     if query.without:
-        yield "without", lambda block: flagged(basis.ids(query.without))(block) == 0
+        unwanted = flagged(basis.ids(query.without))
+        yield "without", lambda block: unwanted(block) == 0
     if query.without_matching:
         matched = flagged(np.flatnonzero(matching(listing.labels, query.without_matching)))
         yield "without_matching", lambda block: matched(block) == 0
@@ -179,5 +180,5 @@ def _of_rules(listing: Listing[Any], basis: Basis, rules: RuleQuery) -> Iterator
         yield "min_lift", _compared("lift", ">=", least, listing)
     if rules.significance:
         if "p_adjusted" not in listing.figures:
-            raise InputError("--significance needs the transactions. Pass it when mining.")
+            raise InputError(UNTESTABLE)
         yield "significance", _compared("p_adjusted", "<=", rules.significance, listing)

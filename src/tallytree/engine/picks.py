@@ -11,10 +11,9 @@ from tallytree.blocks.files import Array
 from tallytree.blocks.keep import keep_blocks
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.pieces import between, runs_within
-from tallytree.blocks.ragged import join_ragged
+from tallytree.blocks.ragged import join_ragged, sorted_rows
 from tallytree.blocks.refs import RefList
-from tallytree.blocks.results import Itemsets, Listing, Rules, with_figures
-from tallytree.blocks.spans import Spans
+from tallytree.blocks.results import Listing, Rules, with_figures
 from tallytree.engine.dataset import Spooled
 from tallytree.engine.evaluation import NO_SHARED_ITEM, PatternItems
 from tallytree.errors import InputError
@@ -25,7 +24,7 @@ from tallytree.recommend.search import ITEM_COLUMN
 from tallytree.recommend.shards import RuleIndex, pick_bytes
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
-from tallytree.sources.layouts.ids import spelt_key
+from tallytree.sources.layouts.ids import spelt_keys
 from tallytree.sources.paths import source_files
 from tallytree.sources.read import spool_source
 from tallytree.sources.spooler import Spooler
@@ -35,20 +34,17 @@ from tallytree.store.manifest import is_store
 class Keys:
     """The keys of baskets by their numbers from 1. Those stay on disk."""
 
-    def __init__(self, refs: RefList, composite: bool) -> None:
+    def __init__(self, refs: RefList, parts: int) -> None:
         self._read = lru_cache(1)(lambda at: Labels.of_block(refs[at].read()))
         self.starts = np.cumsum([1, *(self._read(at).size for at in range(len(refs)))])
-        self._composite = composite
+        self._parts = parts
 
     def __call__(self, numbers: Array) -> Labels:
         different, which = np.unique(numbers, return_inverse=True)
         blocks, parts = self.starts.searchsorted(different, "right") - 1, [Labels.of([])[:2]]
         for at in np.unique(blocks).tolist():
             parts.append(self._read(at).take(different[blocks == at] - self.starts[at])[:2])
-        keys = Labels(*join_ragged(parts))
-        if self._composite:
-            keys = Labels.of(map(spelt_key, map(Spans.of(keys).bytes_at, range(keys.size))))
-        return keys.take(which)
+        return spelt_keys(Labels(*join_ragged(parts)), self._parts).take(which)
 
 
 def recommend_for(
@@ -61,7 +57,7 @@ def recommend_for(
     with Spooler(budget, keeps_ids=True) as spooler:
         dataset = Spooled(spool_source(source, reading, spooler), source_files(source), budget)
     progress.say(dataset.description)
-    keys = Keys(spooler.total.ids, len(reading.id) > 1) if spooler.total.ids else None
+    keys = Keys(spooler.total.ids, len(reading.id)) if spooler.total.ids else None
     if keys and keys.starts[-1] - 1 != dataset.transactions:
         raise InputError("Some parts of the source have ids, and others none. Pass them apart.")
     spool, top = dataset.spool, min(top, ranking.most_picks)
@@ -73,7 +69,8 @@ def recommend_for(
         budget.require(index.nbytes + each, f"--top {top}")
         with progress.stage("pick", dataset.transactions) as advance:
             for chunk in spool.chunks:
-                baskets = _ascending(items.rows(chunk.read())[0])
+                baskets = items.rows(chunk.read())[0]
+                baskets = baskets._replace(items=sorted_rows(baskets.lengths(), baskets.items))
                 known += len(baskets.items)
                 for start, stop in runs_within(each + 4 * baskets.lengths(), size):
                     picks = index.pick(between(baskets, start, stop), top)
@@ -98,10 +95,7 @@ def recommend_for(
     with budget.reserve(items.nbytes + chunk_bytes, "reading the baskets"):
         with progress.timed("index"):
             index = RuleIndex(rules, ranking.keys, budget)
-        return keep_blocks(picked(index), like, budget.scratch), dataset
-
-
-def _ascending(rows: Itemsets) -> Itemsets:
-    keys = np.repeat(np.arange(rows.size) << 32, rows.lengths()) + rows.items
-    keys.sort()
-    return rows._replace(items=keys.astype(np.uint32))
+        picks = keep_blocks(picked(index), like, budget.scratch)
+    if not keys:  # which lie in the spool's files
+        dataset.release()
+    return picks, dataset

@@ -7,13 +7,14 @@ from tallytree.blocks.results import Rules
 from tallytree.errors import InputError
 from tallytree.labels.naming import matching
 from tallytree.options import ItemsetQuery, RuleQuery, refuse_shared
-from tallytree.output.columns import FIGURE_OPTIONS, plain_name, sort_column
-from tallytree.rules.measures import chosen_measures, find_measure
+from tallytree.output.columns import measure_name, sort_column
+from tallytree.rules.measures import chosen_measures
+
+UNTESTABLE = "--significance needs the transactions. Pass it when mining."
 
 
 def ranked_by(query: ItemsetQuery) -> str:
-    name = plain_name(query.by or "support")
-    name = name if name in FIGURE_OPTIONS else find_measure(name).name
+    name = measure_name(query.by or "support")
     return "count" if name == "support" else name
 
 

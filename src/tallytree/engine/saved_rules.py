@@ -9,7 +9,7 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.keep import KEPT_BLOCK_BYTES, keep_blocks
 from tallytree.blocks.results import Itemsets, Listing, Rules
-from tallytree.engine.rule_checks import check_rule_query, ranked_by
+from tallytree.engine.rule_checks import UNTESTABLE, check_rule_query, ranked_by
 from tallytree.engine.rulemaking import itemsets_of_rules, no_rules
 from tallytree.errors import InputError
 from tallytree.options import ItemsetQuery, RuleQuery
@@ -35,7 +35,7 @@ def rules_of_saved(
     """The `itemsets` are some of the `whole`, which has the counts of their parts."""
     check_rule_query(query, rules, False, ItemsetQuery())
     if rules.significance:
-        raise InputError("--significance needs the transactions. Pass it when mining.")
+        raise InputError(UNTESTABLE)
     if itemsets.total and not itemsets.transactions:
         raise InputError(
             "This file does not say how many transactions there were. Pass transactions=N to "

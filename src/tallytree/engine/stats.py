@@ -33,11 +33,15 @@ class Origin(NamedTuple):
         return tuple(({"source": source} | least | given).items())
 
     @classmethod
-    def of_dataset(cls, dataset: Dataset, others: Sequence[Path] = ()) -> Origin:
-        """For results that were counted in it, and not mined."""
-        findings = {"read_as": dataset.description, "transactions": dataset.transactions}
+    def unmined(cls, inputs: Sequence[Path], **findings: Any) -> Origin:
         findings |= dict.fromkeys(["frequent_items", "min_count", "partitions"], 0)
-        return cls(findings, [*dataset.inputs, *others], np.zeros(0, np.int64))
+        return cls(findings, list(inputs), np.zeros(0, np.int64))
+
+    @classmethod
+    def of_dataset(cls, dataset: Dataset, others: Sequence[Path] = ()) -> Origin:
+        """For results that were counted in it."""
+        inputs = [*dataset.inputs, *others]
+        return cls.unmined(inputs, read_as=dataset.description, transactions=dataset.transactions)
 
     @classmethod
     def of(cls, items: RankedItems, source: Source, budget: Budget) -> Origin:

@@ -26,6 +26,11 @@ def label_keys(items: Sequence[Hashable], typed: bool) -> Labels:
     return Labels.of(map(clean_text, map(Keys().key_of, items)))
 
 
+def index_of(labels: Labels, typed: bool) -> LabelIndex:
+    """Of the labels of results, for keys that are `typed` or not."""
+    return LabelIndex(label_keys(labels.values(), True) if typed else labels)
+
+
 def require_known(keys: Labels, dictionaries: Sequence[Ref]) -> None:
     """Refuse a label that is in no transaction, and suggest some that are."""
     wanted = as_labels(distinct(Spans.of(keys))[0])

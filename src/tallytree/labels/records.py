@@ -82,16 +82,21 @@ def _append_spans(
                 memcpy(target, source, length)
 
 
-def unpack_pairs(packed: cython.const[uint8_t][::1], records: int64_t) -> Any:
+def unpack_pairs(packed: Any, records: int) -> Any:
     """The two columns of records that `pack_records` wrote."""
-    starts: uint32_t[::1] = np.empty(2 * records, np.uint32)
-    ends: uint32_t[::1] = np.empty(2 * records, np.uint32)
+    spans = unpack_spans(packed, 2 * records)
+    return spans.take(slice(0, None, 2)), spans.take(slice(1, None, 2))
+
+
+def unpack_spans(packed: cython.const[uint8_t][::1], count: int64_t) -> Any:
+    starts: uint32_t[::1] = np.empty(count, np.uint32)
+    ends: uint32_t[::1] = np.empty(count, np.uint32)
     at: uint32_t = 0
     length: uint32_t
     wide: uint32_t = 0
     span: int64_t
     with cython.nogil:
-        for span in range(2 * records):
+        for span in range(count):
             length = packed[at]
             at += 1
             if length == 255:
@@ -101,5 +106,4 @@ def unpack_pairs(packed: cython.const[uint8_t][::1], records: int64_t) -> Any:
             starts[span] = at
             at += length
             ends[span] = at
-    spans = Spans(np.asarray(packed), np.asarray(starts), np.asarray(ends))
-    return spans.take(slice(0, None, 2)), spans.take(slice(1, None, 2))
+    return Spans(np.asarray(packed), np.asarray(starts), np.asarray(ends))

@@ -104,6 +104,14 @@ def ranking_column(listing: Listing[Any], sort: str | None) -> str:
     return sort_column(sort or listing.sorted_by or usual, listing.block_type, listing.figures)
 
 
+def measure_name(spelling: str) -> str:
+    """Of a measure or a figure."""
+    from tallytree.rules.measures import find_measure
+
+    name = plain_name(spelling)
+    return name if name in FIGURE_OPTIONS else find_measure(name).name
+
+
 def plain_name(column: str) -> str:
     return str(column).strip().lower().replace("-", "_").replace(" ", "_")
 

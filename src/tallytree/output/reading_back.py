@@ -13,6 +13,7 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.keep import keep_blocks
 from tallytree.blocks.labels import Labels
+from tallytree.blocks.ragged import sorted_rows
 from tallytree.blocks.results import Itemsets, Listing, Rules, with_figures
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError, TallytreeError
@@ -222,8 +223,7 @@ class _Gathered:
         unused = 3 + len(self.measures)
 
         def side(offsets: Array, codes: Array, counts: Any) -> Itemsets:
-            rows = np.repeat(np.arange(len(counts)) << 32, np.diff(offsets))
-            items = np.sort(rows + ranks[codes]).astype(np.uint32)
+            items = sorted_rows(np.diff(offsets), ranks[codes])
             return Itemsets(offsets, items, np.rint(np.nan_to_num(counts)).astype(np.int64))
 
         def blocks(size: int = 0) -> Iterator[Any]:

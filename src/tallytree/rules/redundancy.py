@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tallytree.blocks.pieces import Counts, regroup
+from tallytree.blocks.ragged import with_row_numbers
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.errors import InputError, LimitError
 from tallytree.options import ItemsetQuery
@@ -91,7 +92,7 @@ def drop_redundant_among(
 
 def _marked(left: Itemsets, both: Itemsets) -> Itemsets:
     """Each rule as one set, whose items say which side they are on."""
-    keys = [np.repeat(np.arange(own.size) << 32, own.lengths()) + own.items for own in (both, left)]
+    keys = [with_row_numbers(own.lengths(), own.items) for own in (both, left)]
     return Itemsets(both.offsets, both.items << 1 | np.isin(keys[0], keys[1]), both.counts)
 
 

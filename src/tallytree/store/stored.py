@@ -1,6 +1,6 @@
 """A store as the source of a run: its segments stand in for the reading and the sorting."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -41,6 +41,7 @@ class Stored:
                 "--categories work on a store."
             )
         self.names: Mapping[str, str] = {}
+        self.shown: Set[str] = set()
         self.filtered = False
         self.loads, self._budget, self._files = read_manifest(folder), budget, LoadFiles(folder)
         if not self.loads:
@@ -81,7 +82,7 @@ class Stored:
                 count_items(cells, supports)
         return supports[numbers]
 
-    def spool(self) -> Spool:
+    def as_spool(self) -> Spool:
         """Its rows as chunks, with weights."""
         budget, chunks = self._budget, ChunkList()
         folder, size = budget.scratch.subfolder("spool"), 8 * budget.sizes.text_block(0)

@@ -20,7 +20,7 @@ from tallytree.sources.detect.rows import (
     without_padding,
 )
 from tallytree.sources.detect.shape import Ambiguous, Sample, Shape
-from tallytree.sources.detect.sides import with_sides
+from tallytree.sources.detect.sides import with_side_columns
 from tallytree.sources.text.flags import is_flag
 from tallytree.sources.text.problems import Problem
 
@@ -29,7 +29,7 @@ def settle(sample: Sample, reading: Reading) -> Shape:
     top = find_top(sample, reading)
     try:
         shape = _settle(sample, top, reading)
-        return with_sides(shape, Columns(sample, shape.header, reading))
+        return with_side_columns(shape, Columns(sample, shape.header, reading))
     except Problem as problem:
         problem.offset = problem.offset or top.row
         raise

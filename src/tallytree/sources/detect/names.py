@@ -71,6 +71,12 @@ def given_columns(reading: Reading) -> list[str | int]:
     return [column for column in given if column is not None]
 
 
+def asks_for_columns(reading: Reading) -> bool:
+    """Whether the options cannot apply to plain baskets."""
+    asked = given_columns(reading) or reading.bins or reading.blank_ids
+    return bool(asked) or reading.layout not in (None, "baskets")
+
+
 def given_names(reading: Reading) -> list[str | int]:
     return [column for column in given_columns(reading) if not is_position(column)]
 

@@ -13,7 +13,7 @@ from tallytree.sources.text.problems import Problem
 MANY_VALUES = 20
 
 
-def with_sides(shape: Shape, columns: Columns) -> Shape:
+def with_side_columns(shape: Shape, columns: Columns) -> Shape:
     reading, sides = columns.reading, dict(columns.sides)
     for option in {"value", "label"}.intersection(sides):
         if shape.layout != "long" or shape.lists or reading.item_sep not in (None, "none"):

@@ -11,7 +11,7 @@ from tallytree.labels.keys import Keys, is_absent, shown
 from tallytree.options import Reading
 from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
-from tallytree.sources.detect.names import given_columns
+from tallytree.sources.detect.names import asks_for_columns
 from tallytree.sources.detect.precedent import check_baskets
 from tallytree.sources.formats.pyitems import BasketCopier
 from tallytree.sources.layouts.cleaning import Cleaner
@@ -49,12 +49,7 @@ def _as_text(key: str) -> str:
 def read_iterable(
     baskets: Iterable[Any], total: int | None, reading: Reading, spooler: Spooler
 ) -> None:
-    if (
-        reading.layout not in (None, "baskets")
-        or given_columns(reading)
-        or reading.blank_ids
-        or reading.bins
-    ):
+    if asks_for_columns(reading):
         raise InputError("An iterable is read as baskets. For rows with columns, pass a dataframe.")
     spooler.how = "sequences" if reading.ordered else "baskets"
     with progress.stage("read", total) as spooler.advance:

@@ -14,7 +14,7 @@ from tallytree.blocks.spans import Spans
 from tallytree.errors import InputError
 from tallytree.labels.index import LabelIndex, distinct
 from tallytree.options import Reading
-from tallytree.sources.detect.names import BASKET, called, given_columns
+from tallytree.sources.detect.names import BASKET, asks_for_columns, called
 from tallytree.sources.detect.precedent import Detected, check_baskets, detect
 from tallytree.sources.detect.shape import Sample, Shape
 from tallytree.sources.formats.parsing import Parser
@@ -85,7 +85,7 @@ def open_json(
             return _open_objects(
                 data, Values(by_line), container, head, reading, spooler, constants
             )
-        if reading.layout not in (None, "baskets") or given_columns(reading) or reading.bins:
+        if asks_for_columns(reading):
             raise Problem(0, "JSON arrays are read as baskets. For columns, write objects.")
         members = Members.of(data, "[")
         check_baskets(first_baskets(members.values, members.row_ends, JSON), reading)

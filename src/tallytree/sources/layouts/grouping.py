@@ -23,7 +23,7 @@ from tallytree.options import Reading
 from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.layouts.cleaning import Items, items_of
-from tallytree.sources.layouts.ids import spelt_key
+from tallytree.sources.layouts.ids import spelt_keys
 from tallytree.sources.layouts.line_figures import LineFigures
 from tallytree.sources.layouts.regroup import extremes, group_by
 from tallytree.sources.spooler import IdRange, ParsedChunks, Spooler
@@ -34,7 +34,7 @@ LEAST_ORDERS = 3
 class Grouping(NamedTuple):
     known: Sequence[bool]  # which of the LineFigures
     groups: Mapping[str, int]
-    composite: bool  # whether the key has several parts
+    key_parts: int
     ordered: bool  # whether the values are times
     buckets: int = 0
 
@@ -45,7 +45,7 @@ class Grouping(NamedTuple):
             reading.group is not None,
             bool(reading.value) or reading.ordered,
         )
-        grouping = cls(known, spooler.groups, len(reading.id) > 1, reading.ordered)
+        grouping = cls(known, spooler.groups, len(reading.id), reading.ordered)
         return grouping._replace(buckets=spooler.order_lines(grouping.finish).buckets)
 
     def add(
@@ -134,7 +134,7 @@ class Grouping(NamedTuple):
                 row = int(np.searchsorted(row_ends, line := int(differs.argmax()), "right"))
                 both = [int(firsts[row]), int(lines[line])]
                 shown = [list(self.groups)[at] for at in both] if option == "group" else both
-                key = (spelt_key if self.composite else bytes.decode)(ids.bytes_at(row))
+                (key,) = spelt_keys(ids.take(np.array([row])).labels(), self.key_parts).texts()
                 raise InputError(
                     f"The lines of the transaction {key!r} disagree on its --{option}: "
                     f"{shown[0]!r} and {shown[1]!r}. Correct them, or add that column to --id."

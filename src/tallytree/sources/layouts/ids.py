@@ -1,13 +1,14 @@
 """One spelling for an id, whichever type its column had when it was written."""
 
 from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
-from tallytree.labels.records import pack_records
+from tallytree.labels.records import pack_records, unpack_spans
 from tallytree.sources.text.spelling import PLAIN
 
 MOST_ZEROS = 38  # as a decimal column may have
@@ -53,11 +54,9 @@ def joined_keys(parts: Sequence[Labels]) -> Spans:
     return Spans.between(np.append(starts, np.int64(len(joined))), joined)
 
 
-def spelt_key(key: bytes) -> str:
-    """For one of several parts."""
-    parts = []
-    while key:
-        start, length = (5, int.from_bytes(key[1:5], "little")) if key[0] == 255 else (1, key[0])
-        parts.append(key[start : start + length].decode())
-        key = key[start + length :]
-    return " | ".join(parts)
+def spelt_keys(keys: Labels, parts: int) -> Labels:
+    """What `joined_keys` has made of so many parts, as text."""
+    if parts < 2:
+        return keys
+    texts = unpack_spans(keys.text, keys.size * parts).labels().texts()
+    return Labels.of(map(" | ".join, batched(texts, parts, strict=True)))

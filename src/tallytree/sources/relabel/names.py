@@ -81,10 +81,12 @@ def read_code_table(
         return table.charged()
     for line, (code, name, *others) in _rows(Path(source), encoding, budget):
         if any(others):
-            raise refusal(source, line, f"{option} takes two columns, and this row has more.")
+            raise refusal(
+                source, line, f"{option} takes two columns, with the item first. This row has more."
+            )
         if code and name and table.get(code, name) != name:
-            message = f"{code!r} is {name!r} here, and {table[code]!r} above. Keep one of them."
-            raise refusal(source, line, message)
+            twice = f"{code!r} is {name!r} here, and {table[code]!r} above"
+            raise refusal(source, line, f"{twice}. The first column must hold each item once.")
         if code and name:
             table.put(code, name)
     if not (names := table.charged()):
