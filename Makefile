@@ -1,5 +1,6 @@
 # Each target sets up what it needs in .venv. It takes Python 3.14 or later, make and a C compiler.
 PYTHON ?= python3
+NEWEST_PYTHON ?= $(PYTHON)
 # For `make fuzz`: the number of inputs, and the seed.
 FUZZ ?= 20000 0
 BIN := .venv/bin
@@ -9,7 +10,7 @@ SOURCES := pyproject.toml setup.py $(shell find src -name '*.py' -o -name '*.pxd
 KERNEL_TESTS := blocks ptree ttree rules sequences sources synthetic recommend api/test_mining.py \
 	engine/test_evaluation.py output/test_destination.py output/test_sorting.py
 
-.PHONY: demo test test-checked fuzz lint keywords bench clean
+.PHONY: demo test test-all test-checked test-windows dist fuzz lint keywords bench clean
 
 demo: .venv/installed
 	$(BIN)/tallytree mine datasets/shop.csv --min-support 2% --min-len 2 --top 10 --memory 64M
@@ -39,6 +40,24 @@ lint: .venv/extra-lint
 	$(BIN)/mypy src
 	$(BIN)/lint-imports --no-cache
 
+# The newest Python here with the newest libraries, and the oldest with the declared minimums.
+test-all: .venv/installed .venv/extra-dist
+	for pair in "$(NEWEST_PYTHON) highest" "python$$(cat .python-version) lowest-direct"; do \
+		set -e -- $$pair; \
+		$(BIN)/uv venv -q --clear --python $$1 build/env-$$2; \
+		$(BIN)/uv pip install -q --python build/env-$$2 --resolution $$2 --extra test -r pyproject.toml; \
+		$(BIN)/uv pip install -q --python build/env-$$2 --no-deps $(WHEEL); \
+		build/env-$$2/bin/python -m pytest -q -n auto; \
+	done
+
+# The sdist, and a wheel each for Linux and Windows. The first is built from the sdist.
+dist: .venv/extra-dist build/windows/built
+	rm -rf dist build/dist
+	$(BIN)/python -m build -q -o build/dist
+	PATH=$(CURDIR)/$(BIN):$$PATH auditwheel repair -w dist build/dist/*.whl
+	cp build/dist/*.tar.gz $(WINDOWS_WHEEL) dist
+	@ls dist
+
 keywords: .venv/installed
 	PYTHONPATH=src $(BIN)/python scripts/write_keywords.py
 
@@ -46,7 +65,7 @@ bench: .venv/installed .venv/extra-test
 	$(BIN)/python -m bench.speed
 
 clean:
-	rm -rf .venv build src/*.egg-info
+	rm -rf .venv build dist src/*.egg-info
 	find src -name '*.so' -delete
 
 $(BIN)/python:
@@ -63,3 +82,5 @@ $(BIN)/python:
 .venv/extra-%: pyproject.toml | .venv/installed
 	$(BIN)/pip install -q "$(WHEEL)[$*]"
 	@touch $@
+
+include scripts/windows.mk

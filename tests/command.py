@@ -10,13 +10,17 @@ COMMAND = [sys.executable, "-m", "tallytree"]
 
 
 def start(*words, **settings):
-    settings = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | settings
+    settings = {
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+        "encoding": "utf-8",
+    } | settings
     return subprocess.Popen([*COMMAND, *map(str, words)], **settings)
 
 
 def call(*words, **settings):
     return subprocess.run(
-        [*COMMAND, *map(str, words)], capture_output=True, text=True, timeout=120, **settings
+        [*COMMAND, *map(str, words)], capture_output=True, encoding="utf-8", timeout=120, **settings
     )
 
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from systems import WINDOWS
 
 import tallytree
 
@@ -25,6 +26,8 @@ def commands(block):
 
 @pytest.fixture
 def execute(tmp_path):
+    if WINDOWS:
+        pytest.skip("the examples are written for sh")
     shutil.copytree(PROJECT / "datasets", tmp_path / "datasets")
     (tools := tmp_path / "bin").mkdir()
     for name, arguments in [("tallytree", "-m tallytree"), ("python", "")]:

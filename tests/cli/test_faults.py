@@ -2,14 +2,16 @@
 
 import json
 import os
-import resource
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
+import psutil
 import pytest
 from command import call, files_in, start, succeed, wait_until
 from mining import mined
+from systems import WINDOWS, posix_only, with_files_up_to
 
 import tallytree
 from tallytree.ttree import growth
@@ -31,8 +33,8 @@ def assert_untouched(folder):
     assert files_in(folder) == ["out.txt"] and (folder / "out.txt").read_text() == "earlier"
 
 
-def start_mining(source, folder):
-    process = start("mine", source, *SLOW, "--quiet")
+def start_mining(source, folder, **settings):
+    process = start("mine", source, *SLOW, "--quiet", **settings)
     assert wait_until(lambda: list(folder.glob("scratch/*/ttrees*/*")), process)
     return process
 
@@ -59,21 +61,22 @@ def test_unusable_input(folder, words, text, cause):
     assert_untouched(folder)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_is_answered_promptly(folder, quest_file, number):
-    process = start_mining(quest_file, folder)
-    process.send_signal(number)
+@pytest.mark.parametrize("name", ["CTRL_BREAK_EVENT"] if WINDOWS else ["SIGINT", "SIGTERM"])
+def test_a_signal_is_answered_promptly(folder, quest_file, name):
+    own_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    process = start_mining(quest_file, folder, creationflags=own_group)
+    process.send_signal(getattr(signal, name))
     assert process.communicate(timeout=5)[1] == "tallytree: Interrupted.\n"
     assert process.returncode == 130
     assert_untouched(folder)
 
 
 @pytest.mark.parametrize("most", [100_000, 2_000_000, 20_000_000])
+@posix_only
 def test_a_full_disk(folder, quest_file, most):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (most, most))
-
-    done = call("mine", quest_file, "--min-count", 4, *SLOW[4:], "--quiet", preexec_fn=limit)
+    done = call(
+        "mine", quest_file, "--min-count", 4, *SLOW[4:], "--quiet", **with_files_up_to(most)
+    )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1) and "Cannot write" in done.stderr
     assert_untouched(folder)
 
@@ -89,7 +92,7 @@ def test_a_closed_pipe(folder, quest_file):
 
 def test_the_next_run_sweeps_up_after_a_kill_but_spares_a_live_run(folder, quest_file):
     process = start_mining(quest_file, folder)
-    process.send_signal(signal.SIGSTOP)
+    psutil.Process(process.pid).suspend()
     other = "mine", "-", "--min-count", 1, "--scratch", "scratch"
     succeed(*other, input="a b")
     assert len(os.listdir("scratch")) == 1
@@ -130,3 +133,22 @@ def test_the_budget_holds_and_changes_no_result(folder, quest_file):
         stats = json.loads((folder / "stats.json").read_text())
         assert 0 < stats["peak_rss_bytes"] <= stats["memory_bytes"]
     assert outputs[0] == outputs[1] != ""
+
+
+def test_paths_and_labels_beyond_ascii_whatever_the_locale(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp437")
+    (home := folder / "données 数据").mkdir()
+    for name in ("à.txt", "é.txt"):
+        (home / name).write_bytes(f"茶 café\n茶 {name}\n".encode())
+    scratch = "--scratch", home / "临时"
+    succeed("load", home / "*.txt", "--store", home / "库", "--layout", "baskets", *scratch)
+    question = home / "库", "--min-count", 2, "--sort", "count", *scratch
+    done = call("mine", *question)
+    assert done.stdout.startswith("茶 (4)\n") and "库" in done.stderr
+    succeed("rules", *question, "--min-confidence", 1, "-o", home / "règles.csv")
+    assert succeed("recommend", home / "règles.csv", "café").startswith("茶\tcafé => 茶")
+
+
+def test_a_pattern_of_items_is_never_taken_for_files(folder):
+    words = "mine", "-", "--min-count", 1, "--without-matching", "out*"
+    assert succeed(*words, input="outlet\ntea\ntea\n") == "tea (2)\n"

@@ -7,6 +7,7 @@ import threading
 import pyarrow as pa
 import pytest
 from refusals import refused
+from systems import KILL_ITSELF, KILLED, link, linux_only, posix_only, windows_only
 
 from tallytree.errors import InputError, RunError
 from tallytree.output.atomic import whole_file
@@ -23,6 +24,7 @@ def write(path, data=b"new", inputs=()):
         file.write(data)
 
 
+@posix_only
 def test_a_new_file_has_the_usual_permissions_and_an_old_one_keeps_its_own(tmp_path, drafts):
     (tmp_path / "usual").touch()
     write(out := tmp_path / "out")
@@ -44,15 +46,14 @@ def test_an_interruption_leaves_the_earlier_file_and_nothing_else(tmp_path, draf
 @pytest.mark.parametrize("setup", ["", "drafts.open_nameless = lambda folder: None"])
 def test_nothing_outlives_a_kill_and_the_next_run(tmp_path, setup):
     script = f"""
-import os
 from tallytree.output import atomic
 from tallytree.resources import drafts
 {setup}
 with atomic.whole_file({str(tmp_path / "killed")!r}) as file:
     file.write(bytes(300_000))
-    os.kill(os.getpid(), 9)
+    {KILL_ITSELF}
 """
-    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    assert subprocess.run([sys.executable, "-c", script]).returncode in KILLED
     write(tmp_path / "next")
     assert os.listdir(tmp_path) == ["next"]
 
@@ -82,22 +83,30 @@ def test_the_suffix_compresses(tmp_path):
 
 def test_an_input_is_refused_under_any_name(tmp_path):
     (source := tmp_path / "in").write_bytes(b"old")
-    (tmp_path / "soft").symlink_to(source)
     (tmp_path / "hard").hardlink_to(source)
-    for name, given in [("in", source), ("soft", source), ("hard", source), ("in", tmp_path)]:
+    for name, given in [("in", source), ("hard", source), ("in", tmp_path)]:
         with refused(InputError, match="one of the inputs"):
             write(tmp_path / name, inputs=[given])
     assert source.read_bytes() == b"old"
 
 
 def test_a_link_is_written_through(tmp_path):
-    (tmp_path / "link").symlink_to(tmp_path / "real")
+    link(tmp_path / "link", tmp_path / "real")
     write(tmp_path / "link")
     assert (tmp_path / "link").is_symlink() and (tmp_path / "real").read_bytes() == b"new"
+    with refused(InputError, match="one of the inputs"):
+        write(tmp_path / "link", inputs=[tmp_path / "real"])
+
+
+@windows_only
+def test_a_file_that_another_program_has_open_is_refused_before_the_work(tmp_path):
+    with open(tmp_path / "out", "wb"), refused(InputError, match="open in another program"):
+        write(tmp_path / "out")
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"), [("", "is a folder"), ("no/out", "no folder"), ("x" * 300, "too long")]
+    ("name", "reason"),
+    [("", "is a folder"), ("no/out", "no folder"), ("x" * 300, "too long|syntax|[Ii]nvalid")],
 )
 def test_unusable_paths_are_refused(tmp_path, name, reason):
     with refused(InputError, match=reason):
@@ -106,9 +115,14 @@ def test_unusable_paths_are_refused(tmp_path, name, reason):
 
 def test_streams_are_written_directly(tmp_path, capfd):
     write("-")
+    write(os.devnull)
+    assert capfd.readouterr().out == "new"
+
+
+@posix_only
+def test_devices_and_pipes_are_written_directly(tmp_path, capfd):
     write("/dev/stdout")
-    write("/dev/null")
-    assert capfd.readouterr().out == "newnew"
+    assert capfd.readouterr().out == "new"
     os.mkfifo(pipe := tmp_path / "pipe")
     writer = threading.Thread(target=write, args=[pipe])
     writer.start()
@@ -116,12 +130,13 @@ def test_streams_are_written_directly(tmp_path, capfd):
     writer.join()
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@linux_only
 def test_a_full_disk_is_a_run_error():
     with pytest.raises(RunError, match="No space left"):
         write("/dev/full")
 
 
+@posix_only
 def test_a_closed_pipe_passes():
     reader, writer = os.pipe()
     os.close(reader)

@@ -98,6 +98,7 @@ def test_a_mining_task_divides_no_more_than_it_has(limit, count, width):
         ),
     ],
 )
+@linux_only
 def test_a_container_limits_the_defaults(save, tmp_path, monkeypatch, group, files):
     for name, text in files.items():
         save(str(text), name)

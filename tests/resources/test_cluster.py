@@ -1,10 +1,11 @@
 """A real scheduler and two worker processes, on the loopback address."""
 
 import os
-import signal
 import socket
+from functools import partial
 from unittest import mock
 
+import psutil
 import pytest
 from command import call, start, succeed, wait_until
 from distributed import Client, LocalCluster
@@ -35,6 +36,15 @@ def test_itemsets_equal_the_local_ones(client, quest_file, kind):
     )
 
 
+@pytest.mark.parametrize("gap", [None, 2])
+def test_sequences_equal_the_local_ones(client, quest_file, gap):
+    real, tasks = client.submit, set()
+    find = partial(tallytree.mine_sequences, quest_file, min_count=300, max_gap=gap)
+    with mock.patch.object(client, "submit", lambda job, key: tasks.add(key) or real(job, key=key)):
+        assert sorted(find(client=client, memory="24M")) == sorted(find()) != []
+    assert any(key.startswith("mine_first_items") for key in tasks)
+
+
 def test_every_stage_runs_on_the_workers_and_may_run_twice(client, quest_file, tmp_path):
     real, tasks = client.submit, set()
 
@@ -55,7 +65,7 @@ def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):
     workers = client.run(os.getpid)
     process = start(*words, *remote, "--items-per-partition", 2, "-o", tmp_path / "out.txt")
     assert wait_until(lambda: len(list(tmp_path.glob("*/ttrees*/*"))) > 5, process)
-    os.kill(workers.popitem()[1], signal.SIGKILL)
+    psutil.Process(workers.popitem()[1]).kill()
     errors = process.communicate()[1]
     assert process.returncode == 0, errors
     assert (

@@ -17,6 +17,6 @@ def test_the_peak_is_the_childs_own():
 def test_every_ending_is_told_apart():
     assert (python("print(7)").stdout, python("pass").status) == ("7\n", "ok")
     assert python("raise SystemExit('too small')").problem == "too small"
-    assert python("import os; os.kill(os.getpid(), 9)").problem == "killed by signal 9"
+    assert python("import os; os.kill(os.getpid(), 9)").problem.endswith(("signal 9", "status 9"))
     assert python("import time; time.sleep(60)", timeout=0.1).status == "timeout"
     assert measure(["/no/such/program"]).status == "failed"

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, forced, mined
 from oracle import baskets
+from systems import KILLED
 
 import tallytree
 from tallytree import InputError
@@ -33,7 +34,7 @@ def timed(words, scratch, kill_after=None):
         time.sleep(kill_after)
         process.kill()
     errors = process.communicate()[1]
-    assert process.returncode in (0, -9), errors
+    assert process.returncode in (0, *KILLED), errors
     return time.monotonic() - began, process.returncode != 0
 
 

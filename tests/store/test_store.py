@@ -1,9 +1,7 @@
-import fcntl
 import gzip
 import json
 import os
 import random
-import resource
 import shutil
 import tempfile
 from pathlib import Path
@@ -16,11 +14,13 @@ from hypothesis import strategies as st
 from mining import KINDS, mined, partition_options
 from oracle import baskets
 from refusals import refused
+from systems import posix_only, with_files_up_to
 
 import tallytree
 from tallytree import InputError, RunError
 from tallytree.blocks.environment import file_identity
 from tallytree.store import layout
+from tallytree.store.folders import locked_folder
 from tallytree.store.manifest import MANIFEST
 
 FROZEN = Path(__file__).with_name("version-1")
@@ -91,12 +91,10 @@ def test_other_folders_newer_stores_and_second_writers_are_refused(store, tmp_pa
     with refused(InputError, match="str or int"):
         tallytree.load([[1.5]], tmp_path / "new")
     assert os.listdir(tmp_path) == ["store"]
-    lock = os.open(store, os.O_RDONLY)
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    with refused(InputError, match="Another run"):
-        tallytree.load([["a"]], store)
-    assert mined(store, 3)
-    os.close(lock)
+    with locked_folder(store, "store"):
+        with refused(InputError, match="Another run"):
+            tallytree.load([["a"]], store)
+        assert mined(store, 3)
     (store / MANIFEST).write_text(json.dumps({"version": 3}))
     with refused(InputError, match="version 3.*Upgrade"):
         mined(store, 1)
@@ -119,16 +117,15 @@ def test_damage_is_reported_and_never_changes_a_count(store):
 
 
 @pytest.mark.process
+@posix_only
 def test_a_full_disk_leaves_the_old_data(store, quest_file):
-    def limit():  # above any one scratch file, and below the load's file
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, 2_000_000))
-
-    before = contents(store)
-    done = call("load", quest_file, "--store", store, "--memory", "64M", preexec_fn=limit)
+    before, full = contents(store), with_files_up_to(2_000_000)  # which any scratch file fits
+    done = call("load", quest_file, "--store", store, "--memory", "64M", **full)
     assert done.returncode == 1 and f"Cannot write to {store}" in done.stderr
     assert contents(store) == before
 
 
+@posix_only
 def test_a_store_that_is_renamed_while_open_is_not_called_damaged(store, tmp_path):
     with tallytree.mine(store, min_count=1) as found:
         assert mined(store.rename(tmp_path / "moved"), 1) == mined(FIRST + SECOND, 1)
@@ -143,6 +140,7 @@ def test_a_store_that_is_renamed_while_open_is_not_called_damaged(store, tmp_pat
         mined(shutil.copytree(FROZEN, tmp_path / "closed"), 1)
 
 
+@posix_only
 def test_a_new_store_and_the_output_are_flushed_before_they_count(tmp_path):
     flushed = []
     with mock.patch("os.fsync", lambda descriptor: flushed.append(os.fstat(descriptor).st_ino)):

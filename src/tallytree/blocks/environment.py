@@ -15,7 +15,7 @@ import lmdb
 from tallytree.blocks.files import Array, pack, unpack
 from tallytree.errors import InputError, RunError, cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
-from tallytree.resources.system import ask_ahead, available_memory
+from tallytree.resources.system import ask_ahead, available_memory, open_file
 from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
@@ -59,7 +59,7 @@ class Environment:
         self._readonly, self._mode, self._map_size = readonly, mode, MIB
         self._serials = itertools.count()
         self._lmdb = self._open()
-        self._file = os.open(path, os.O_RDONLY)
+        self._file = open_file(path, os.O_RDONLY)
         self._close_file = weakref.finalize(self, os.close, self._file)
         info = self._lmdb.info()
         self._map_size = info["map_size"]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tallytree.errors import cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
-from tallytree.resources.system import ask_ahead, read_at
+from tallytree.resources.system import ask_ahead, open_file, read_at
 
 Array = NDArray[Any]
 # A block is: checksum of the rest, number of arrays, (type, length) of each, then each array,
@@ -114,7 +114,7 @@ class BlockFile:
             self._ledger.draw(size)
         try:
             if self._file is None:
-                self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+                self._file = self._open()
             for piece in pieces:
                 while len(piece):
                     written = os.write(self._file, piece)
@@ -122,6 +122,11 @@ class BlockFile:
         except OSError as error:
             raise cannot_write(self.path, error.strerror) from None
         return FileRef(self.path, start, self.size - start)
+
+    def _open(self) -> int:
+        file = open_file(self.path, os.O_WRONLY | os.O_CREAT)
+        os.lseek(file, self.size, os.SEEK_SET)  # for one that was closed in between
+        return file
 
     def close(self) -> None:
         if self._file is not None:

@@ -1,6 +1,7 @@
 """The command line: a module for each command, loaded only when it is called."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ import click
 
 from tallytree.errors import InputError, TallytreeError
 from tallytree.resources.progress import printable
+from tallytree.resources.system import STOP_SIGNALS, reader_has_left, release_code
 from tallytree.version import __version__
 
 COMMANDS = (
@@ -27,7 +29,7 @@ COMMANDS = (
     "report",
     "recommend",
 )
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
 class Commands(click.Group):
@@ -41,7 +43,8 @@ class Commands(click.Group):
         gc.disable()
         if any(word.startswith("--memory") for word in sys.argv):
             # With NumPy's code still mapped, the imports alone could pass a small budget.
-            import_module("tallytree.resources.system").release_code()
+            import_module("numpy")
+            release_code()
         module = import_module(f"tallytree.cli.{name}")
         gc.freeze()
         gc.enable()
@@ -57,14 +60,14 @@ class Commands(click.Group):
         try:
             super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            _fail("Stopped: the reader of the output closed it early.", 128 + signal.SIGPIPE)
         except KeyboardInterrupt:
             _fail("Interrupted.", INTERRUPTED)
         except TallytreeError as error:
             _fail(error.message, error.exit_status)
         except OSError as error:
+            if reader_has_left(error):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+                _fail("Stopped: the reader of the output closed it early.", PIPE_CLOSED)
             _fail(f"{error.filename or 'The run failed'}: {error.strerror or error}.", 1)
         except MemoryError:
             _fail("The system has less memory to give than --memory. Pass a smaller one.", 1)
@@ -104,14 +107,18 @@ def tallytree() -> None:
 def main() -> None:
     # We use no linear algebra, and its threads would cost start-up time and memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _interrupt)
-    tallytree(prog_name="tallytree")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # as the results are, whatever the locale
+            stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="")
+    # click would also expand an option's pattern, such as --without-matching "POST*".
+    tallytree(prog_name="tallytree", windows_expand_args=False)
 
 
 def _interrupt(*_: object) -> NoReturn:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
     raise KeyboardInterrupt
 

@@ -83,6 +83,7 @@ class Checkpoint:
                 for search in self.folder.glob(f"search-{'[0-9a-f]' * 16}"):
                     shutil.rmtree(search, ignore_errors=True)
                 (self.folder / MARKER).unlink(missing_ok=True)
+                self._claim.close()
                 with suppress(OSError):
                     self.folder.rmdir()
 

@@ -1,5 +1,6 @@
 """Files that appear whole or not at all."""
 
+import errno
 import io
 import os
 import re
@@ -12,12 +13,13 @@ from typing import Any, BinaryIO
 
 from tallytree.errors import InputError, cannot_write
 from tallytree.resources.drafts import draft_of
-from tallytree.resources.system import start_writing
+from tallytree.resources.system import is_in_use, open_file, reader_has_left, start_writing
 
 AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
 COMPRESSOR_BYTES = 2 << 20
 WRITE_BEHIND_BYTES = 16 << 20
+PASSED_ON = ("fileno", "isatty", "writable", "seekable", "seek", "tell")
 
 
 @contextmanager
@@ -60,6 +62,8 @@ def check_target(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
     if found and descriptor is None and not os.access(path, os.W_OK):
         raise _unusable(path, "it is read-only")
     if not is_stream(path):
+        if is_in_use(path):
+            raise InputError(f"{path} is open in another program. Close it, or name another file.")
         folder = path.resolve().parent
         if not folder.is_dir():
             raise _unusable(path, f"there is no folder {folder}")
@@ -91,11 +95,13 @@ def _unusable(path: Path, reason: object) -> InputError:
     return InputError(f"Cannot write to {path}: {reason}. Name another output file.")
 
 
-class _File(io.FileIO):
+class _File(io.RawIOBase):
     abandoned, _unsynced = False, 0
 
     def __init__(self, descriptor: int, path: Path) -> None:
-        super().__init__(descriptor, "w", closefd=False)
+        # `open` knows a Windows console, which takes text and not bytes.
+        self._raw = raw = open(descriptor, "wb", 0, closefd=False)  # noqa: SIM115
+        vars(self).update({name: getattr(raw, name) for name in PASSED_ON})
         self._shown = "standard output" if str(path) == "-" else path
 
     def write(self, data: Any) -> int:
@@ -104,10 +110,10 @@ class _File(io.FileIO):
             self._unsynced = 0
             start_writing(self.fileno())
         try:
-            return len(data) if self.abandoned else super().write(data)
-        except BrokenPipeError:
-            raise
+            return len(data) if self.abandoned else self._raw.write(data)
         except OSError as error:
+            if reader_has_left(error):
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from None
             raise cannot_write(self._shown, error.strerror) from None
 
 
@@ -131,7 +137,7 @@ def _stream(path: Path) -> Iterator[int]:
     sys.stdout.flush()
     shared = _descriptor(path)
     try:
-        descriptor = os.open(path, os.O_WRONLY) if shared is None else os.dup(shared)
+        descriptor = open_file(path, os.O_WRONLY) if shared is None else os.dup(shared)
     except OSError as error:
         raise _unusable(path, error.strerror) from None
     try:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tallytree.errors import cannot_write
-from tallytree.resources.system import give_name, open_nameless, sync_folder, try_lock
+from tallytree.resources.system import give_name, open_file, open_nameless, sync_folder, try_lock
 
 DRAFT_PREFIX = ".tallytree-draft-"
 LOCKING_SECONDS = 60
@@ -22,12 +22,12 @@ def draft_of(path: Path) -> Iterator[int]:
     descriptor = open_nameless(target.parent)
     nameless = descriptor is not None
     if descriptor is None:
-        descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        descriptor = open_file(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
     try:
         with suppress(OSError):  # a file system without locks is never swept either
             try_lock(descriptor)
         with suppress(OSError):  # a private file stays private
-            os.fchmod(descriptor, target.stat().st_mode & 0o777)
+            os.chmod(descriptor, target.stat().st_mode & 0o777)
         yield descriptor
         try:
             os.fsync(descriptor)
@@ -52,7 +52,7 @@ def _sweep(folder: Path) -> None:
     with suppress(OSError):
         for name in os.listdir(folder):
             if name.startswith(DRAFT_PREFIX):
-                with suppress(OSError), open(folder / name, "r+b") as draft:
+                with suppress(OSError), open(folder / name, "r+b", opener=open_file) as draft:
                     stat = os.fstat(draft.fileno())
                     settled = stat.st_size or time.time() - stat.st_mtime > LOCKING_SECONDS
                     if settled and try_lock(draft.fileno()):

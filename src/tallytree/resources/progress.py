@@ -20,7 +20,7 @@ class Progress:
         self.seconds: defaultdict[str, float] = defaultdict(float)
         self._open: list[str] = []
         self._switched = self._drawn = time.monotonic()
-        self._on_screen = False
+        self._on_screen = 0  # characters
 
     def say(self, line: str) -> None:
         if self.visible:
@@ -49,8 +49,8 @@ class Progress:
             done += amount
             if drawing and (now := time.monotonic()) - self._drawn > REDRAW_SECONDS:
                 line = bar(name, done, total, now - start)[: shutil.get_terminal_size().columns - 1]
-                print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
-                self._drawn, self._on_screen = now, True
+                print(f"\r{line:{self._on_screen}}", end="", file=sys.stderr, flush=True)
+                self._drawn, self._on_screen = now, len(line)
 
         with self.timed(name):  # its bar stays until something takes its place
             yield advance
@@ -67,8 +67,8 @@ class Progress:
 
     def clear(self) -> None:
         if self._on_screen:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            self._on_screen = False
+            print(f"\r{'':{self._on_screen}}\r", end="", file=sys.stderr, flush=True)
+            self._on_screen = 0
 
 
 _watching: ContextVar[Progress | None] = ContextVar("progress", default=None)

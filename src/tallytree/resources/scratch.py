@@ -6,13 +6,14 @@ import tempfile
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from tallytree.errors import InputError, ScratchError
 from tallytree.resources.sizes import scratch_allowance
-from tallytree.resources.system import is_in_memory, is_own, try_lock
+from tallytree.resources.system import is_in_memory, is_own, open_file, try_lock
 from tallytree.units import KIB, MIB, format_bytes
 
 PREFIX = "tallytree-run-"
@@ -166,36 +167,37 @@ def sweep(home: Path) -> None:
                 continue
             if not (folder / LOCK).exists():
                 if time.time() > folder.stat().st_mtime + UNLOCKED_SECONDS:
-                    _remove(folder)
+                    shutil.rmtree(folder)
                 continue
-            with open(folder / LOCK, "r+b") as lock:
+            with open(folder / LOCK, "r+b", opener=open_file) as lock:
                 if try_lock(lock.fileno()):
-                    _remove(folder)
+                    _remove(folder, lock.close)
 
 
 def _make_locked_folder(home: Path) -> tuple[Path, int]:
     folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=home))
     # The lock gets its name only once it is held, so a sweep cannot win it in between.
-    lock = os.open(folder / "starting", os.O_CREAT | os.O_RDWR, 0o600)
+    lock = open_file(folder / "starting", os.O_CREAT | os.O_RDWR)
     try_lock(lock)
     os.rename(folder / "starting", folder / LOCK)
     return folder, lock
 
 
-def _remove(folder: Path) -> None:
+def _remove(folder: Path, unlock: Callable[[], None]) -> None:
     """The lock goes last, so that the next run sweeps whatever an interruption leaves."""
-    for entry in folder.iterdir():
-        if entry.is_dir():
-            shutil.rmtree(entry, ignore_errors=True)
-        elif entry.name != LOCK:
-            entry.unlink(missing_ok=True)
+    try:
+        for entry in folder.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(entry, ignore_errors=True)
+            elif entry.name != LOCK:
+                entry.unlink(missing_ok=True)
+    finally:
+        unlock()
     shutil.rmtree(folder, ignore_errors=True)
 
 
 def _close(folder: Path, lock: int, owner: int) -> None:
-    try:
-        if os.getpid() == owner:  # a forked child must not delete its parent's files
-            with suppress(OSError):
-                _remove(folder)
-    finally:
-        os.close(lock)
+    if os.getpid() != owner:  # a forked child must not delete its parent's files
+        return os.close(lock)
+    with suppress(OSError):
+        return _remove(folder, partial(os.close, lock))

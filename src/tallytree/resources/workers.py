@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tallytree.resources.system import arena
 
+LISTENING_SECONDS = 0.2  # not every system lets Ctrl-C end a wait
 _thread = threading.local()
 
 
@@ -113,7 +114,9 @@ class Threads:
 
 
 def _first_done[Result](futures: Sequence[Future[Result]]) -> Future[Result]:
-    return wait(futures, None, FIRST_COMPLETED).done.pop()
+    while not (done := wait(futures, LISTENING_SECONDS, FIRST_COMPLETED).done):
+        pass
+    return done.pop()
 
 
 THREADS = Threads()

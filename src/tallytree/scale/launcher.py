@@ -1,40 +1,42 @@
-"""Run a command and write down what it cost: launcher.py REPORT SECONDS COMMAND...
+"""Run a command and write down what it cost: launcher REPORT SECONDS COMMAND...
 
 A child's peak resident size starts at its parent's, so the parent has to be this small.
 """
 
 import os
 import signal
+import subprocess
 import sys
+import threading
 import time
+from pathlib import Path
+
+from tallytree.resources.system import wait_for
 
 GRACE_SECONDS = 5
 
 
 def main(report: str, timeout: str, *command: str) -> None:
-    start, asked_to_end = time.perf_counter(), False
-    child = os.posix_spawnp(
-        command[0], command, os.environ, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
-    )
+    start, asked_to_end = time.perf_counter(), threading.Event()
+    child = subprocess.Popen(command)
 
-    def end_child(*_: object) -> None:
-        nonlocal asked_to_end
-        os.kill(child, signal.SIGKILL if asked_to_end else signal.SIGTERM)
-        asked_to_end = True
-        signal.alarm(GRACE_SECONDS)
+    def end_child() -> None:
+        asked_to_end.set()
+        os.kill(child.pid, signal.SIGTERM)
+        time.sleep(GRACE_SECONDS)
+        child.kill()
 
-    signal.signal(signal.SIGALRM, end_child)
-    signal.signal(signal.SIGTERM, end_child)
+    def end_after(seconds: float) -> None:
+        (timer := threading.Timer(seconds, end_child)).daemon = True
+        timer.start()
+
+    signal.signal(signal.SIGTERM, lambda *_: end_after(0))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the child hears Ctrl-C itself
-    signal.setitimer(signal.ITIMER_REAL, float(timeout))
-    _, status, usage = os.wait4(child, 0)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    signal.alarm(0)
+    if float(timeout):
+        end_after(float(timeout))
+    child.returncode, cpu, peak = wait_for(child.pid)
     seconds = time.perf_counter() - start
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    code, cpu = os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
-    with open(report, "w") as file:
-        print(code, int(asked_to_end), seconds, cpu, peak, file=file)
+    Path(report).write_text(f"{child.returncode} {asked_to_end.is_set():d} {seconds} {cpu} {peak}")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-LAUNCHER = (sys.executable, "-I", "-S", Path(__file__).with_name("launcher.py"))
+LAUNCHER = (sys.executable, "-m", "tallytree.scale.launcher")
 TALLYTREE = (sys.executable, "-m", "tallytree")
 
 
@@ -42,11 +42,12 @@ class Measurement:
 
 def measure(command: Sequence[object], timeout: float | None = None) -> Measurement:
     """What the command prints is kept in memory, so send large output to a file."""
-    with tempfile.NamedTemporaryFile("r") as report:
-        words = [str(word) for word in (*LAUNCHER, report.name, timeout or 0, *command)]
+    with tempfile.TemporaryDirectory() as folder:
+        (report := Path(folder, "report")).write_text("127 0 0 0 0")  # if it cannot be started
+        words = [str(word) for word in (*LAUNCHER, report, timeout or 0, *command)]
         pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
         with subprocess.Popen(
-            words, stdin=nothing, stdout=pipe, stderr=pipe, errors="replace"
+            words, stdin=nothing, stdout=pipe, stderr=pipe, encoding="utf-8", errors="replace"
         ) as launcher:
             try:
                 stdout, stderr = launcher.communicate()
@@ -54,7 +55,7 @@ def measure(command: Sequence[object], timeout: float | None = None) -> Measurem
                 launcher.terminate()
                 launcher.communicate()
                 raise
-        code, late, seconds, cpu, peak = report.read().split() or ["127", "0", "0", "0", "0"]
+        code, late, seconds, cpu, peak = report.read_text().split()
     return Measurement(
         int(code), late == "1", float(seconds), float(cpu), int(peak), stdout, stderr
     )
@@ -67,4 +68,4 @@ def measure_tallytree(
     with tempfile.TemporaryDirectory() as folder:
         stats = Path(folder, "stats.json")
         done = measure([*prefix, *TALLYTREE, *arguments, "--quiet", "--stats", stats], timeout)
-        return replace(done, stats=json.loads(stats.read_text())) if stats.exists() else done
+        return replace(done, stats=json.loads(stats.read_bytes())) if stats.exists() else done

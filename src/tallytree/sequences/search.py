@@ -361,7 +361,7 @@ class Search(Projector):
         cells = cython.address(self.spare_cells[0])
         for at in range(entries + 1, end + 1):
             if at == end or self.space[at] & FIRST:
-                weight = (
+                weight: uint32_t = (
                     self.space[self.space[entries] - FIRST + self.weights] if self.weights else 1
                 )
                 while weight:

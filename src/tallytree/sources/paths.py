@@ -1,5 +1,6 @@
 """The files that a source names, and the columns that their folders' names hold."""
 
+import glob
 import os
 import sys
 from collections.abc import Sequence
@@ -37,7 +38,15 @@ def partition_columns(source: Any, paths: Sequence[Path]) -> list[dict[str, str]
 
 
 def _names(source: Any) -> Sequence[Any]:
-    return source if isinstance(source, list | tuple) else [source]
+    """A wildcard that no shell has expanded, as on Windows, stands for its matches."""
+    given = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(name, str | os.PathLike) for name in given):
+        return given
+    return [match for name in given for match in _matches(os.path.expanduser(name)) or [name]]
+
+
+def _matches(name: str) -> list[str]:
+    return sorted(glob.glob(name)) if glob.has_magic(name) and not os.path.exists(name) else []
 
 
 def source_paths(source: Any) -> list[Path]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tallytree.errors import InputError
 from tallytree.resources.drafts import DRAFT_PREFIX
-from tallytree.resources.system import sync_folder, try_lock
+from tallytree.resources.system import open_folder_lock, sync_folder, try_lock
 
 
 @contextmanager
@@ -16,7 +16,7 @@ def locked_folder(folder: Path, noun: str) -> Iterator[None]:
     with ExitStack() as held:
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            held.callback(os.close, lock := os.open(folder, os.O_RDONLY))
+            held.callback(os.close, lock := open_folder_lock(folder, DRAFT_PREFIX + "lock"))
         except OSError as error:
             raise InputError(f"Cannot use {folder} as a {noun}: {error.strerror}.") from None
         if not try_lock(lock):
@@ -28,7 +28,8 @@ def locked_folder(folder: Path, noun: str) -> Iterator[None]:
 def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
     """The folder must be new, empty, or hold the marker file. A new one left empty is removed."""
     new = [above for above in (folder, *folder.absolute().parents) if not above.exists()]
-    with locked_folder(folder, noun):
+    with ExitStack() as held:
+        held.enter_context(locked_folder(folder, noun))
         for made in new:
             sync_folder(made.parent)
         others = (name for name in os.listdir(folder) if not name.startswith(DRAFT_PREFIX))
@@ -39,6 +40,7 @@ def claim(folder: Path, marker: str, noun: str) -> Iterator[None]:
         try:
             yield
         finally:
+            held.close()
             if new:
                 with suppress(OSError):
                     folder.rmdir()

@@ -5,8 +5,8 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
-from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize
+from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow, PyLong_CheckExact
+from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize, PyUnicode_CheckExact
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
 
@@ -103,17 +103,17 @@ class BasketCopier:
         return keys, np.asarray(row_ends)[:rows]
 
     @cython.cfunc
+    @cython.inline
     def _append(self, item: object) -> cython.int:
-        used: int64_t = self.cuts[self.cells]
+        """Each reference that is taken costs a call, so the usual items need none."""
         length: cython.Py_ssize_t = 0
         overflow: cython.int = 0
-        number: int64_t
-        key: cython.p_const_char = cython.NULL
-        if type(item) is int and self.numbers_as_text:
-            item = str(item)
-        if type(item) is int:
-            number = PyLong_AsLongLongAndOverflow(item, cython.address(overflow))
+        if PyLong_CheckExact(item):
+            if self.numbers_as_text:
+                return self._append_key(str(item))
+            number: int64_t = PyLong_AsLongLongAndOverflow(item, cython.address(overflow))
             if not overflow:
+                used: int64_t = self.cuts[self.cells]
                 self._make_room(used + NUMBER_BYTES)
                 self.saw_int = True
                 self.cells += 1
@@ -121,13 +121,24 @@ class BasketCopier:
                     number, cython.address(self.text[used])
                 )
                 return 0
-        elif type(item) is str:
-            key = PyUnicode_AsUTF8AndSize(item, cython.address(length))
-        if key == cython.NULL or (length and not key[0]):
-            item = self.key_of(item)
-            key = PyUnicode_AsUTF8AndSize(item, cython.address(length))
+        elif PyUnicode_CheckExact(item):
+            key: cython.p_const_char = PyUnicode_AsUTF8AndSize(item, cython.address(length))
+            if key[0] or not length:
+                return self._append_text(key, length)
+        return self._append_key(self.key_of(item))
+
+    @cython.cfunc
+    def _append_key(self, key: object) -> cython.int:
+        length: cython.Py_ssize_t = 0
+        text: cython.p_const_char = PyUnicode_AsUTF8AndSize(key, cython.address(length))
+        return self._append_text(text, length)
+
+    @cython.cfunc
+    @cython.inline
+    def _append_text(self, text: cython.p_const_char, length: int64_t) -> cython.int:
+        used: int64_t = self.cuts[self.cells]
         self._make_room(used + length)
-        memcpy(cython.address(self.text[used]), key, length)
+        memcpy(cython.address(self.text[used]), text, length)
         self.cells += 1
         self.cuts[self.cells] = cython.cast(uint32_t, used + length)
         return 0

@@ -96,8 +96,9 @@ class Stream:
         if not self.plain:
             yield self.peek(most)
             return
-        for offset in range(self.offset, self.size or 0, PIECE_BYTES):
-            yield os.pread(self._raw.fileno(), PIECE_BYTES, offset)
+        with open(self._raw.name, "rb") as file:
+            file.seek(self.offset)
+            yield from iter(partial(file.read, PIECE_BYTES), b"")
 
     def filter(self, convert: Callable[[Any], Iterable[bytes]]) -> None:
         """From here on, hand out what `convert` makes of the rest, which it gets as a file."""

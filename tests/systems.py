@@ -1,0 +1,30 @@
+"""What tests must know about the operating system."""
+
+import os
+import sys
+
+import pytest
+
+WINDOWS = sys.platform == "win32"
+KILLED = (1, 15) if WINDOWS else (-9,)  # the status after a kill
+posix_only = pytest.mark.skipif(WINDOWS, reason="Windows has no such thing")
+windows_only = pytest.mark.skipif(not WINDOWS, reason="only Windows has this")
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has this")
+KILL_ITSELF = "import psutil; psutil.Process().kill()"
+
+
+def with_files_up_to(size):
+    """Keywords for a process whose disk seems full."""
+    import resource
+
+    return {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))}
+
+
+def link(path, target):
+    """Windows allows that only to some users."""
+    try:
+        path.symlink_to(target)
+    except OSError as error:
+        pytest.skip(f"no symbolic link: {error}")
+    if not os.path.islink(path):
+        pytest.skip("no symbolic link")
