@@ -26,12 +26,14 @@ $(WINDOWS)/libraries: pyproject.toml | build/windows/built
 	$(call need,wine,apt install wine wine64)
 	$(WINE) WINEDLLOVERRIDES=mscoree,mshtml= wine wineboot --init
 	rm -f $(WINDOWS)/python/DLLs/_wmi.pyd  # Wine stops at its calls, and Python can do without
+	printf 'LIBRARY bcryptprimitives\nEXPORTS ProcessPrng=advapi32.SystemFunction036\n' > $(WINDOWS)/prng.def
+	$(MINGW) -shared $(WINDOWS)/prng.def -o $(WINDOWS)/python/bcryptprimitives.dll  # for Polars on Wine 8
 	$(BIN)/pip install -q --upgrade --no-warn-conflicts --platform win_amd64 --only-binary :all: \
 		--target $(WINDOWS)/python/Lib/site-packages "$(WINDOWS_WHEEL)[test]" colorama tzdata
 	@touch $@
 
-# TESTS narrows it, as in: make test-windows TESTS=tests/store
+# TESTS narrows it, as in TESTS=tests/store. Under Wine, Python starts only between pipes.
 test-windows: build/windows/built $(WINDOWS)/libraries
 	$(BIN)/pip install -q --upgrade --platform win_amd64 --no-deps \
 		--target $(WINDOWS)/python/Lib/site-packages $(WINDOWS_WHEEL)
-	$(WINDOWS_PYTHON) -m pytest -q -n auto $(TESTS)
+	bash -o pipefail -c 'true | HYPOTHESIS_PROFILE=brief $(WINDOWS_PYTHON) -m pytest -q -n auto $(TESTS) 2>&1 | cat'

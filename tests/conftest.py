@@ -5,12 +5,14 @@ from unittest import mock
 import pytest
 from command import succeed
 from hypothesis import HealthCheck, settings
+from systems import WINDOWS
 
 from tallytree.engine.run import Run
 from tallytree.options import Resources
 from tallytree.sources.spooler import Spooler
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+collect_ignore = ["bench"] * WINDOWS  # the benchmarks need a compiler and Linux's own files
 
 settings.register_profile(
     "seeded",

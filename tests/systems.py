@@ -13,6 +13,11 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has 
 KILL_ITSELF = "import psutil; psutil.Process().kill()"
 
 
+def budget_of(megabytes):
+    """For a whole process. Wine reads whole libraries into memory, which Windows only maps."""
+    return f"{megabytes + 48 * ('WINEPREFIX' in os.environ and WINDOWS)}M"
+
+
 def with_files_up_to(size):
     """Keywords for a process whose disk seems full."""
     import resource

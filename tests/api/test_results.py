@@ -34,7 +34,8 @@ def test_counted_results_can_be_printed():
 
 
 def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     with tallytree.mine(ROWS, min_count=1, scratch="~/x", checkpoint="~/y") as found:
         found.rules(0).write("~/rules.csv")

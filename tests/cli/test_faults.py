@@ -11,7 +11,7 @@ import psutil
 import pytest
 from command import call, files_in, start, succeed, wait_until
 from mining import mined
-from systems import WINDOWS, posix_only, with_files_up_to
+from systems import WINDOWS, budget_of, posix_only, with_files_up_to
 
 import tallytree
 from tallytree.ttree import growth
@@ -46,11 +46,11 @@ def start_mining(source, folder, **settings):
         ("- --min-count 1", "\n\n", "empty"),
         ("- --min-count 1", "a\0b", "binary"),
         ("- --min-support 1.5", "a b", "at most 1.0"),
-        ("- --min-count 1 --memory 20M", "a b", "48M"),
+        ("- --min-count 1 --memory 20M", "a b", "Pass --memory" if WINDOWS else "48M"),
         ("- --min-count 1 -o nowhere/out.txt", "a b", "no folder"),
         ("- --min-count 1 --max-scratch 10", "a b", "--max-scratch"),
         ("- --min-count 2", (" ".join(map(str, range(80))) + "\n") * 3, "--max-len"),
-        ("- --min-count 1 --memory 48M", "a" * 20_000_000, "Pass --memory"),
+        (f"- --min-count 1 --memory {budget_of(48)}", "a" * 20_000_000, "Pass --memory"),
     ],
     ids=lambda value: value[:40],
 )
@@ -127,7 +127,7 @@ def test_calls_from_threads_do_not_disturb_each_other(quest_file):
 
 def test_the_budget_holds_and_changes_no_result(folder, quest_file):
     outputs = []
-    for memory in ("48M", "1G"):
+    for memory in (budget_of(48), "1G"):
         words = "--min-count", 100, "--sort", "items", "--workers", 16, "--stats", "stats.json"
         outputs.append(succeed("mine", quest_file, *words, "--memory", memory))
         stats = json.loads((folder / "stats.json").read_text())

@@ -7,6 +7,7 @@ import pytest
 from command import call, succeed
 from mining import mined
 from shop import ROWS
+from systems import budget_of
 
 import tallytree
 from tallytree.engine.plan import sample
@@ -44,7 +45,14 @@ def test_the_least_budget_works_and_estimates_are_labelled(quest_file):
     question = quest_file, "--min-support", "0.1%"
     plan = json.loads(succeed("plan", *question, "--json"))
     assert (
-        call("mine", *question, "--count", "--memory", plan["least_memory_bytes"]).returncode == 0
+        call(
+            "mine",
+            *question,
+            "--count",
+            "--memory",
+            budget_of(-(-plan["least_memory_bytes"] >> 20)),
+        ).returncode
+        == 0
     )
     assert "estimates, from a sample" in succeed("plan", *question)
 

@@ -106,7 +106,7 @@ def test_a_file_that_another_program_has_open_is_refused_before_the_work(tmp_pat
 
 @pytest.mark.parametrize(
     ("name", "reason"),
-    [("", "is a folder"), ("no/out", "no folder"), ("x" * 300, "too long|syntax|[Ii]nvalid")],
+    [("", "is a folder"), ("no/out", "no folder"), ("x" * 300, "too long")],
 )
 def test_unusable_paths_are_refused(tmp_path, name, reason):
     with refused(InputError, match=reason):

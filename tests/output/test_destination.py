@@ -14,6 +14,7 @@ import pytest
 from hypothesis import given
 from listings import awkward_baskets, itemset_listing, listing_of, rows_of, rule_listing
 from refusals import refused
+from systems import budget_of
 
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets, Rules
@@ -186,9 +187,10 @@ def prepare(memory):
     with Run(Resources(memory=memory), whole_process=True) as run:
         Destination("a.parquet").prepare(run.budget, Itemsets)
 try:
-    prepare("64M")
+    prepare(sys.argv[1])
 except BudgetError as error:
     print("pyarrow" in sys.modules)
     prepare(re.search(r"(\\d+M) or more", error.message)[1])
 """
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) == b"False\n"
+    command = sys.executable, "-c", script, budget_of(64)
+    assert subprocess.check_output(command, cwd=tmp_path).strip() == b"False"

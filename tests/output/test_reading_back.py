@@ -89,3 +89,16 @@ def test_a_line_too_long_for_the_budget_names_one_that_would_do(budget, tmp_path
     (path := tmp_path / "a.txt").write_text("a " * 3_000_000 + "=> b (1, 0.5)\n")
     with refused(BudgetError, match="line 1. Pass --memory"):
         read_rules(path, budget)
+
+
+def test_stray_spaces_and_another_order_of_columns_change_nothing(budget, save):
+    head, figures = "antecedent,consequent,count,", {"support": 0.5, "confidence": 1, "lift": 2}
+
+    def read(left, right, names, gap=""):
+        row = f"{left},{right},2," + ",".join(str(figures[name]) for name in names)
+        listing = read_rules(save(f"{head}{','.join(names)}\n{gap}{row}\n".encode()), budget)
+        return listing.labels.texts(), listing.measures, listing.transactions
+
+    clean = read('"[""café""]"', "tea", list(figures))
+    assert clean == (["café", "tea"], ("support", "confidence", "lift"), 4)
+    assert read('" ["" cafe\u0301""] "', "tea ", sorted(figures), "  \n") == clean

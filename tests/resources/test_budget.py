@@ -3,6 +3,7 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from systems import linux_only
 
 from tallytree import BudgetError
 from tallytree.resources import system

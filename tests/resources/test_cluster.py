@@ -11,6 +11,7 @@ from command import call, start, succeed, wait_until
 from distributed import Client, LocalCluster
 from distributed.core import Status
 from mining import mined
+from systems import budget_of
 
 import tallytree
 from tallytree import InputError, RunError
@@ -61,7 +62,14 @@ def test_every_stage_runs_on_the_workers_and_may_run_twice(client, quest_file, t
 
 def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):
     words = "rules", quest_file, "--min-count", 300, "--min-confidence", 0.9, "--sort", "antecedent"
-    remote = "--scheduler", client.scheduler.address, "--scratch", tmp_path, "--memory", "64M"
+    remote = (
+        "--scheduler",
+        client.scheduler.address,
+        "--scratch",
+        tmp_path,
+        "--memory",
+        budget_of(64),
+    )
     workers = client.run(os.getpid)
     process = start(*words, *remote, "--items-per-partition", 2, "-o", tmp_path / "out.txt")
     assert wait_until(lambda: len(list(tmp_path.glob("*/ttrees*/*"))) > 5, process)

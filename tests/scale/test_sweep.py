@@ -3,6 +3,7 @@ from collections import Counter
 
 import pytest
 from refusals import refused
+from systems import budget_of
 
 from tallytree.cli.scale import command
 from tallytree.errors import InputError, RunError
@@ -40,7 +41,7 @@ def endings(monkeypatch):
 
 
 def test_a_real_sweep_records_failures_and_goes_on(scale, tmp_path, capsys):
-    records = scale("T5.I2.N50 --min-support 5% --rows 1k,200 --memory 1M,64M")
+    records = scale(f"T5.I2.N50 --min-support 5% --rows 1k,200 --memory 1M,{budget_of(64)}")
     assert [(r["rows"], r["status"]) for r in records] == [
         *(("200", "failed"), ("200", "ok"), ("1000", "failed"), ("1000", "ok"))
     ]
@@ -70,7 +71,7 @@ def test_an_interrupted_sweep_continues(scale, endings):
 def test_order_lines_are_sampled_as_whole_orders(scale, tmp_path):
     orders = tmp_path / "orders.csv"
     orders.write_text("id,item\n" + "".join(f"{n},{item}\n" for item in "ab" for n in range(50)))
-    words = "--id id --item item --min-support 100% --rows 10,50 --memory 64M"
+    words = f"--id id --item item --min-support 100% --rows 10,50 --memory {budget_of(64)}"
     assert [record["results"] for record in scale(words, orders)] == ["3", "3"]
     with refused(InputError, match="beyond the 50 transactions"):
         scale(words, orders, "--rows", 51)
@@ -94,7 +95,7 @@ def test_a_changed_file_is_measured_again(scale, endings, tmp_path):
     for version, text in enumerate(["a b c\n" * 9, "a b c d\n" * 9], 1):
         source.write_text(text)
         endings.append("ok")
-        assert len(scale("--min-count 2 --rows 5 --memory 64M", source)) == version
+        assert len(scale(f"--min-count 2 --rows 5 --memory {budget_of(64)}", source)) == version
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, forced, mined
 from oracle import baskets
-from systems import KILLED
+from systems import KILLED, budget_of
 
 import tallytree
 from tallytree import InputError
@@ -42,7 +42,7 @@ def timed(words, scratch, kill_after=None):
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_a_killed_load_leaves_the_old_rows_or_the_new(seed, quest_file, tmp_path):
     store, chance = tmp_path / "store", random.Random(seed)
-    words = "load", quest_file, "--store", store, "--again", "--memory", "64M"
+    words = "load", quest_file, "--store", store, "--again", "--memory", budget_of(64)
     seconds, _ = timed(words, tmp_path / "scratch")
     once, loads, kills = mined(quest_file, 1500), 1, 0
     while kills < KILLS:

@@ -17,6 +17,7 @@ from tallytree.resources.system import is_in_use, open_file, reader_has_left, st
 
 AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
+LONGEST_NAME = 255  # which Windows would not tell before the end
 COMPRESSOR_BYTES = 2 << 20
 WRITE_BEHIND_BYTES = 16 << 20
 PASSED_ON = ("fileno", "isatty", "writable", "seekable", "seek", "tell")
@@ -62,6 +63,8 @@ def check_target(path: AnyPath, inputs: Iterable[AnyPath] = ()) -> None:
     if found and descriptor is None and not os.access(path, os.W_OK):
         raise _unusable(path, "it is read-only")
     if not is_stream(path):
+        if len(path.name) > LONGEST_NAME:
+            raise _unusable(path, "its name is too long")
         if is_in_use(path):
             raise InputError(f"{path} is open in another program. Close it, or name another file.")
         folder = path.resolve().parent

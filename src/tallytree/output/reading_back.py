@@ -17,6 +17,8 @@ from tallytree.blocks.ragged import sorted_rows
 from tallytree.blocks.results import Itemsets, Listing, Rules, with_figures
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError, TallytreeError
+from tallytree.labels.index import clean_text
+from tallytree.options import RuleQuery
 from tallytree.output.columns import FIGURE_OPTIONS, noun, side_names
 from tallytree.output.saved_cells import numbers_in, sides_in
 from tallytree.output.saved_columns import Batch, Columns, SavedColumns
@@ -24,7 +26,7 @@ from tallytree.output.settings import CHOSEN_FROM
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import LEAST_WORKING_BYTES
-from tallytree.rules.measures import MEASURES
+from tallytree.rules.measures import MEASURES, chosen_measures
 from tallytree.units import plural
 
 SAMPLED_LABELS = 4096
@@ -132,6 +134,8 @@ class _Codes(dict[Hashable, int]):
     def __missing__(self, label: Hashable) -> int:
         if label is None:
             raise ValueError("an item is null")
+        if isinstance(label, str) and (clean := clean_text(label)) != label:
+            return self[clean]
         self.nbytes += _label_bytes(label)
         self[label] = code = len(self)
         return code
@@ -157,7 +161,8 @@ class _Gathered:
                 raise KeyError(name)
         is_rules, self.started = self.block_type is Rules, True
         self.has_total = "support" in names and ("lift" in names or not is_rules)
-        self.measures = tuple(filter(MEASURES.__contains__, names))
+        usual = [name for name in chosen_measures(RuleQuery()) if name in names]
+        self.measures = tuple(dict.fromkeys([*usual, *filter(MEASURES.__contains__, names)]))
         self.figures = tuple(filter(FIGURE_OPTIONS.__contains__, names))
         if not self.has_total:
             self.measures = ("confidence",) * is_rules

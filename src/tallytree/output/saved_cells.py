@@ -45,7 +45,7 @@ def _side(cell: Any) -> Collection[Hashable]:
         return cell.tolist() if isinstance(cell, np.ndarray) else cell
     if not isinstance(cell, str):
         return [cell] if isinstance(cell, int) else []  # a code, which a spreadsheet made a number
-    if not cell.startswith(("[", "(", "{", "frozenset(")):
+    if not (cell := cell.strip()).startswith(("[", "(", "{", "frozenset(")):
         return next(csv.reader([cell], skipinitialspace=True, strict=True), [])
     with suppress(ValueError):
         if type(side := orjson.loads(cell)) is list:

@@ -136,7 +136,8 @@ class SavedColumns:
         csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
         sep = re.search(rb'(?i)(?:antecedent|items)"? *([,;\t|])', stream.peek(4 * KIB))
         lines = self._lines(stream)
-        rows = filter(any, csv.reader(lines, delimiter=sep[1].decode() if sep else ","))
+        rows: Iterator[list[str]] = csv.reader(lines, delimiter=sep[1].decode() if sep else ",")
+        rows = (row for row in rows if any(map(str.strip, row)))
         tops = (list(map(plain_name, cells)) for cells in islice(rows, MOST_TITLE_ROWS))
         self.names = names = next((own for own in tops if set(own) & set(SIDES)), [])
         if not names:
