@@ -264,7 +264,14 @@ class Suite:
         yield self.row(work, ours, ("fastapriori", peer), 3)
 
     def redundancy(self) -> Iterator[Row]:
-        question = self.file("T10.I5.N500.D1M"), "--min-support", "0.01%", "--min-confidence", 0.9
+        """Seed 1 has five million rules here, and seed 2 thirty."""
+        question = (
+            self.file("T10.I5.N500.D1M", seed=1),
+            "--min-support",
+            "0.01%",
+            "--min-confidence",
+            0.9,
+        )
         rules = partial(self.ours, "rules", *question, "--memory", "50M")
         sides = partial(rules, "--non-redundant"), rules
         ours, every = in_turn(sides, self.repeats, same_results=False)

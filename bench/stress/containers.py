@@ -58,6 +58,15 @@ def one_busy_id(source: Path, path: Path) -> None:
 
 
 @suffix(".csv")
+def clicks(source: Path, path: Path) -> None:
+    """Paths as order lines, with each click's place for its time."""
+    with open(source) as paths, open(path, "w") as file:
+        file.write("visitor,time,page\n")
+        for visitor, pages in enumerate(map(str.split, paths)):
+            file.writelines(f"{visitor},{time},{page}\n" for time, page in enumerate(pages))
+
+
+@suffix(".csv")
 def sales(source: Path, path: Path) -> None:
     """With a price, a day and a name."""
     days = np.arange("2025-01-01", "2026-01-01", dtype="M8[D]").astype(str).tolist()

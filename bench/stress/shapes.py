@@ -22,6 +22,7 @@ SALES_QUESTION = (
     *("--id", "order_id", "--item", "product", "--where", "day>=2025-02-01", "--label", "name"),
     *("--value", "price", "--min-confidence", 0.1, "--significance", 0.05),
 )
+CLICK_COLUMNS = "--id", "visitor", "--time", "time", "--item", "page"
 # Room in a control group for the interpreter, where the budget bounds only the growth.
 INTERPRETER_BYTES = 40 * MIB
 
@@ -184,6 +185,9 @@ SHAPES = {
     "paths-5M": Sequences(makers.visits_and_a_robot, 5 * 10**6, "0.2%", 64),
     "paths-50M": Sequences(makers.visits_and_a_robot, 5 * 10**7, "0.2%", 64),
     "paths-with-gap": Sequences(makers.visits_and_a_robot, 10**6, "0.2%", 64, ("--max-gap", 2)),
+    "robot-lines": Sequences(
+        makers.visits_and_a_robot, 10**5, "0.2%", 64, CLICK_COLUMNS, containers.clicks, 2
+    ),
     "sales": LookedUpRules(makers.shop, 500_000, 50, 64, SALES_QUESTION, containers.sales, 1),
     "rule-look-ups": LookedUpRules(
         makers.shop, 200_000, 12, 48, ("--min-confidence", 0.8, "--non-redundant")

@@ -27,6 +27,7 @@ SMALL = {
     "wide-footer": {"size": 100, "threshold": 3},
     "row-heights": {"size": 1000},
     "growing-xz": {"size": 3000, "threshold": "1%"},
+    "robot-lines": {"size": 2000, "threshold": "2%"},
     "small-files": {"size": 8000},
     "rule-look-ups": {"size": 10_000, "threshold": 4},
 }

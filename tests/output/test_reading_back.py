@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.parquet  # noqa: F401 (the small budget has no room to import it)
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -9,12 +10,19 @@ from refusals import refused
 
 from tallytree.blocks.results import Rules
 from tallytree.errors import BudgetError, InputError
+from tallytree.labels.index import clean_text
 from tallytree.output import saved_columns
 from tallytree.output.destination import FORMATS, Destination
 from tallytree.output.reading_back import read_results
 from tallytree.rules.measures import MEASURES
 
 SHOP = [["bread", "whole milk"], ["bread"], ["tea", "bread"], ["tea"]]
+# As mining leaves them: no label has blanks at its ends.
+saved_baskets = awkward_baskets().map(
+    lambda rows: [
+        [own if own == clean_text(own) else clean_text(f"a{own}z") for own in row] for row in rows
+    ]
+)
 
 
 def read_rules(path, budget):
@@ -26,7 +34,7 @@ def whole(listing):
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
-@given(rows=awkward_baskets(), compression=st.sampled_from(["", ".gz", ".zst"]))
+@given(rows=saved_baskets, compression=st.sampled_from(["", ".gz", ".zst"]))
 def test_rules_come_back_as_they_were(budget, tmp_path, monkeypatch, suffix, rows, compression):
     assume(suffix != "xlsx" or not (compression or "\\x00" in repr(rows)))
     monkeypatch.setattr(saved_columns, "BATCH_CHARACTERS", 500)

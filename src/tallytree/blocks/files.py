@@ -103,7 +103,7 @@ class BlockFile:
 
     @staticmethod
     def path_of(folder: Path | str, number: int) -> str:
-        return os.path.join(folder, f"{number:016x}.blocks")
+        return f"{folder}{os.sep}{number:016x}.blocks"
 
     def put(self, arrays: Sequence[Array]) -> FileRef:
         start, pieces = self.size, pack(arrays)

@@ -65,7 +65,7 @@ def recommend_for(
     chunk_bytes = max(map(items.working_bytes, spool.chunks))
 
     def picked(index: RuleIndex) -> Iterator[Rules]:
-        size, done, known = budget.sizes.basket_batch(index.nbytes) // 2, 1, 0
+        size, done, known = budget.sizes.basket_batch(index.nbytes), 1, 0
         budget.require(index.nbytes + each, f"--top {top}")
         with progress.stage("pick", dataset.transactions) as advance:
             for chunk in spool.chunks:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,11 @@ def pack_pairs(keys: Spans, values: Spans, buckets: int = 1, level: int = 0) -> 
     chosen = hash_spans(keys, level, buckets)
     data, bounds, _ = pack_records([keys, values], chosen, buckets)
     return Packed(data, bounds, np.bincount(chosen, minlength=buckets))
+
+
+def _group_bytes(size: Any, records: Any) -> Any:
+    """To make rows of so many pairs, whose figures are copied once more than their text."""
+    return working_bytes(size, records) + size
 
 
 def bucket_count(working: float, each: int) -> int:
@@ -100,7 +105,7 @@ class PairSpill:
 
     def _groups(self, each: int) -> Iterator[list[int]]:
         filled = np.flatnonzero(self._records)
-        sizes = working_bytes(self._bytes[filled], self._records[filled])  # type: ignore[arg-type]
+        sizes = _group_bytes(self._bytes[filled], self._records[filled])
         return (filled[start:stop].tolist() for start, stop in runs_within(np.asarray(sizes), each))
 
     def _work[Result](
@@ -114,7 +119,7 @@ class PairSpill:
         check_stop()
         size, records = int(self._bytes[group].sum()), int(self._records[group].sum())
         blocks = chain.from_iterable(map(self._disk.read, group))
-        if working_bytes(size, records) <= each:
+        if _group_bytes(size, records) <= each:
             data, at = np.empty(size, np.uint8), 0
             for piece, _ in blocks:
                 data[at : at + len(piece)] = piece
@@ -124,7 +129,7 @@ class PairSpill:
             for block in blocks:
                 heavy.add(int.from_bytes(np.array([1, *path], ">u2").tobytes()), block)
             return []
-        buckets = bucket_count(working_bytes(size, records), each)
+        buckets = bucket_count(_group_bytes(size, records), each)
         with PairSpill(self._budget, buckets, each // 8, self._level + 1) as inner:
             for keys, values in _sections(blocks, each // 256):
                 inner.add(pack_pairs(keys, values, buckets, inner._level))
@@ -145,9 +150,9 @@ class PairSpill:
             pieces.append(data)
             size, records = size + len(data), records + int(count)
             if size > limit or number == len(blocks):
-                if working_bytes(size, records) > self._budget.free:
+                if _group_bytes(size, records) > self._budget.free:
                     growth = len(blocks) / number  # if the rest holds as many different pairs
-                    self._budget.require(int(working_bytes(size, records) * growth), purpose)
+                    self._budget.require(int(_group_bytes(size, records) * growth), purpose)
                 pairs = unpack_pairs(np.concatenate(pieces), records)
                 pieces.clear()
                 packed = pack_pairs(*condense(*pairs))

@@ -153,7 +153,7 @@ def write_text(
     file.write(layout.header.encode())
     with (
         budget.reserve(offsets.nbytes + text.nbytes, "writing the labels"),
-        budget.share(least, PIECES_ALIVE * MIB, "writing the results") as share,
+        budget.share(least, PIECES_ALIVE * MIB, "writing the results", recycling=True) as share,
     ):
         room = min(share.each // PIECES_ALIVE, MIB) // (4 if listing.leading else 1)
         if isinstance(listing.blocks, TTreeItemsets) and not listing.blocks.query.top:

@@ -101,7 +101,7 @@ class ShardSearch:
         self.first_child, self.child_item = shard.first_child, shard.child_item
         self.child, self.best, self.first_rule = shard.child, shard.best, shard.first_rule
         self.keys = shard.keys.reshape(-1, KEYS)
-        self.right_offsets, self.right = shard.rules.consequent[:2]
+        self.right_offsets, self.right = shard.right_offsets, shard.right
         self.numbered_from = numbered_from
 
     def improve(self, baskets: Any, picks: double[:, :, ::1]) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tallytree.blocks.files import Array, FileRef
+from tallytree.blocks.files import Array
 from tallytree.blocks.pieces import between, regroup
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.blocks.spill import Buckets
@@ -28,7 +28,8 @@ MAKING, MADE = 10, 4
 class Shard(NamedTuple):
     """Rules in the order of their antecedents' nodes, and within a node by their first key."""
 
-    rules: Rules
+    right_offsets: Array  # of the consequents
+    right: Array
     keys: Array
     first_rule: Array  # by node
     best: Array  # by node: the best rule in its subtree
@@ -37,16 +38,16 @@ class Shard(NamedTuple):
     child: Array
 
     @classmethod
-    def of(cls, rules: Rules, keys: Array) -> Shard:
+    def of(cls, rules: Rules, keys: Array) -> tuple[Rules, Shard]:
         trie = QueryTrie(len(rules.antecedent.items) + 1, np.zeros(0, np.uint32))
         nodes = trie.add(rules.antecedent)
         parents, items = trie.links()
         order = np.lexsort((-keys[:, 0], nodes))
-        nodes, keys = nodes[order], keys[order]
+        rules, nodes, keys = rules.take(order), nodes[order], keys[order]
         child = np.lexsort((items[1:], parents[1:])).astype(np.int32) + 1
         every = np.arange(trie.size + 1, dtype=np.int32)
-        return cls(
-            rules.take(order),
+        return rules, cls(
+            *rules.consequent[:2],
             keys.ravel(),
             nodes.searchsorted(every).astype(np.int32),
             best_below(parents, nodes, keys),
@@ -55,20 +56,25 @@ class Shard(NamedTuple):
             child,
         )
 
-    def arrays(self) -> list[Array]:
-        return [*self.rules.arrays(), *self[1:]]
-
 
 class _Entry(NamedTuple):
     numbered_from: int
     first_items: Array  # of its antecedents: a basket with none of them has no use for it
-    place: Shard | FileRef
+    shard: Callable[[], Shard]
+    rules: Callable[[], Rules]  # which only the picks need, so they are read apart
 
-    def shard(self) -> Shard:
-        if isinstance(self.place, Shard):
-            return self.place
-        arrays = self.place.read()
-        return Shard(Rules.from_arrays(arrays[:-6]), *arrays[-6:])
+    @classmethod
+    def in_memory(cls, numbered_from: int, rules: Rules, shard: Shard) -> _Entry:
+        first_items = shard.child_item[: shard.first_child[1]].copy()
+        return cls(numbered_from, first_items, lambda: shard, lambda: rules)
+
+    def moved_to(self, disk: Buckets) -> _Entry:
+        disk.add(self.numbered_from, self.shard())
+        disk.add(self.numbered_from, self.rules().arrays())
+        shard, rules = disk.refs(self.numbered_from)
+        return self._replace(
+            shard=lambda: Shard(*shard.read()), rules=lambda: Rules.from_arrays(rules.read())
+        )
 
 
 class RuleIndex:
@@ -84,15 +90,14 @@ class RuleIndex:
         room, kept, numbered = budget.sizes.resident_shards, 0, 0
         with budget.reserve(MAKING * size, PURPOSE):
             for rules in regroup(map(_occurring, _grouped(listing, size, budget)), size):
-                shard = Shard.of(rules, keys(rules))
-                place: Shard | FileRef = shard
-                if kept + (nbytes := sum(array.nbytes for array in shard.arrays())) <= room:
+                rules, shard = Shard.of(rules, keys(rules))
+                entry = _Entry.in_memory(numbered, rules, shard)
+                nbytes = rules.nbytes + sum(array.nbytes for array in shard[2:])
+                if kept + nbytes <= room:
                     kept += nbytes
                 else:
-                    overflow.add(numbered, shard.arrays())
-                    (place,) = overflow.refs(numbered)
-                first_items = shard.child_item[: shard.first_child[1]].copy()
-                self._entries.append(_Entry(numbered, first_items, place))
+                    entry = entry.moved_to(overflow)
+                self._entries.append(entry)
                 numbered += rules.size
                 del shard, rules
         self.nbytes = kept + MADE * size * bool(overflow.numbers())
@@ -114,7 +119,7 @@ class RuleIndex:
         numbers, places = np.unique(picks[:, RULE_COLUMN].astype(np.int64), return_inverse=True)
         starts = numbers.searchsorted([entry.numbered_from for entry in self._entries])
         parts = [
-            entry.shard().rules.take(numbers[a:b] - entry.numbered_from)
+            entry.rules().take(numbers[a:b] - entry.numbered_from)
             for entry, (a, b) in zip(self._entries, pairwise([*starts, len(numbers)]), strict=True)
             if a < b
         ]

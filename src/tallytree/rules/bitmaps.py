@@ -152,28 +152,30 @@ class BitmapCounter:
     # With values: by place, the sums of their high and low 32 bits; and the tile's rows.
     value_totals = cython.declare(object, visibility="readonly")
     value_sums: int64_t[:, ::1]
-    on_path: uint32_t[::1]  # by depth
-    depth_of: int32_t[::1]  # by item, when it was last on the path
+    on_path: int32_t[::1]  # by depth: the bitmap
     values: I64s
     row_offsets: I64s
     row_items: U32s
+    sorted_values: int64_t[::1]  # the tile's, by bitmap and then by row
+    starts: uint32_t[:, ::1]  # in those, of each word of each bitmap
 
     def __init__(self, trie: QueryTrie, size: int, row_length: float, valued: bool = False) -> None:
         self.value_sums = self.value_totals = np.zeros((trie.size * valued, 2), np.int64)
-        self.on_path = np.zeros(trie.longest + 1, np.uint32)
-        self.depth_of = np.zeros(trie.codes * valued, np.int32)
+        self.on_path = np.zeros(trie.longest + 1, np.int32)
+        self.sorted_values = np.zeros(0, np.int64)
         self.trie = trie
         self.sums = self.totals = np.zeros(trie.size, np.int64)
         self.owner = np.minimum(trie.branch, 0)
         asked = int(np.count_nonzero(np.asarray(self.owner) == 0))
         # Wide enough for every item, or for as many as a tile's rows are likely to hold.
-        area = size // 10
+        area = size // (14 if valued else 10)
         width = max(area // (asked + 1), int((area / (64 * max(row_length, 1))) ** 0.5))
         width = max(1, min(width, MOST_WORDS, size // (100 * (trie.longest + 1))))
         self._shape(min(asked, area // width), width)
 
     def _shape(self, bitmaps: int, width: int) -> None:
         self.bitmaps = np.zeros((bitmaps + 1, width), np.uint64)
+        self.starts = np.zeros((bitmaps + 1, width * bool(len(self.value_totals))), np.uint32)
         self.present = np.zeros(bitmaps + 1, np.uint32)
         self.extra = np.zeros(64 * width, np.int64)
         self.words = np.zeros((self.trie.longest + 1, width + 1), np.int32)
@@ -193,8 +195,13 @@ class BitmapCounter:
                 self.values = cython.cast(I64s, cython.address(values[0]))
                 self.row_offsets = cython.cast(I64s, cython.address(offsets[start]))
                 self.row_items = cython.cast(U32s, cython.address(items[0]))
+                cells = offsets[min(start + self.extra.shape[0], weights.shape[0])] - offsets[start]
+                if cells > self.sorted_values.shape[0]:
+                    self.sorted_values = np.empty(cells, np.int64)
             with cython.nogil:
                 stop: int64_t = self._fill(offsets, items, weights, start)
+                if self.values and values.shape[0]:
+                    self._sort_values(stop - start)
                 self._count_tile((stop - start + 63) // 64)
             if stop == start:  # one row needs more bitmaps than there are
                 self._shape(2 * self.bitmaps.shape[0], max(1, self.bitmaps.shape[1] // 2))
@@ -302,29 +309,54 @@ class BitmapCounter:
         self.sums[place] += total
         self.lengths[depth] = kept
         if self.values:
+            self.on_path[depth] = bitmap
             self._add_values(place, depth)
         return kept
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def _sort_values(self, rows: int64_t) -> cython.void:
+        done: uint32_t = 0
+        bitmap: int64_t
+        at: int64_t
+        row: int64_t
+        for bitmap in range(1, self.used + 1):
+            for at in range((rows + 63) // 64):
+                self.starts[bitmap, at] = done
+                done += popcount(self.bitmaps[bitmap, at])
+        for row in range(rows):
+            earlier: uint64_t = (cython.cast(uint64_t, 1) << (row & 63)) - 1
+            for at in range(self.row_offsets[row], self.row_offsets[row + 1]):
+                item: uint32_t = self.row_items[at]
+                if item < self.owner.shape[0] and self.owner[item] > 0:
+                    self._value(self.owner[item], row >> 6, earlier)[0] = self.values[at]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def _value(self, bitmap: int64_t, word: int64_t, earlier: uint64_t) -> I64s:
+        """Of the row that follows the `earlier` ones of its word."""
+        rank: int64_t = popcount(self.bitmaps[bitmap, word] & earlier)
+        return cython.address(self.sorted_values[self.starts[bitmap, word] + rank])
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def _add_values(self, place: int64_t, depth: int64_t) -> cython.void:
-        own: int32_t = self.trie.steps[place, 0]
-        self.on_path[depth], self.depth_of[own] = own, depth
         high: int64_t = self.value_sums[place, 0]
         low: int64_t = self.value_sums[place, 1]
         at: int64_t
-        cell: int64_t
+        step: int64_t
         for at in range(self.lengths[depth]):
             bits: uint64_t = self.bits[depth, at]
             while bits:
-                row: int64_t = 64 * self.words[depth, at] + lowest_bit(bits)
-                for cell in range(self.row_offsets[row], self.row_offsets[row + 1]):
-                    item: uint32_t = self.row_items[cell]
-                    step: int64_t = self.depth_of[item] if item < self.depth_of.shape[0] else 0
-                    counts: int64_t = (0 < step <= depth) & (self.on_path[step] == item)
-                    high += (self.values[cell] >> 32) * counts
-                    low += cython.cast(uint32_t, self.values[cell]) * counts
+                earlier: uint64_t = ~bits & bits - 1
+                for step in range(1, depth + 1):
+                    own: I64s = self._value(self.on_path[step], self.words[depth, at], earlier)
+                    high += own[0] >> 32
+                    low += cython.cast(uint32_t, own[0])
                 bits &= bits - 1
         self.value_sums[place, 0] = high + (low >> 32)
         self.value_sums[place, 1] = cython.cast(uint32_t, low)

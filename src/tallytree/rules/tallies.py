@@ -49,7 +49,7 @@ class Tallier(NamedTuple):
         """Count `ahead[0]` and as many more batches as fit, and leave the next one there."""
         budget, parts = self.budget, self.rows()
         first = next(parts, None) or GroupRows(Itemsets.join([]))  # now it has reserved its memory
-        sample, part_bytes = first.rows, first.rows.nbytes * (1 + 2 * self.valued)
+        sample, part_bytes = first.rows, first.rows.nbytes * (1 + 3 * self.valued)
         row_length = len(sample.items) / max(sample.size, 1)
         workers, bitmaps, trie_bytes = budget.sizes.counting(part_bytes)
         node_bytes = TRIE_NODE_BYTES + 8 + 8 * workers * (1 + 2 * self.valued)

@@ -9,6 +9,7 @@ from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow, PyLong_Ch
 from cython.cimports.cpython.unicode import PyUnicode_AsUTF8AndSize, PyUnicode_CheckExact
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy
+from cython.cimports.tallytree.blocks.bits import lowest_bit
 
 from tallytree.blocks.spans import Spans
 from tallytree.errors import require_compiled
@@ -16,6 +17,27 @@ from tallytree.errors import require_compiled
 require_compiled(cython.compiled, __name__)
 
 NUMBER_BYTES = cython.declare(int64_t, 21)
+HUNDREDS = cython.declare(uint64_t, 0x7F0000007F)
+TENS = cython.declare(uint64_t, 0x000F000F000F000F)
+ZEROS = cython.declare(uint64_t, 0x3030303030303030)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _write_short(number: uint64_t, key: cython.p_uchar) -> int64_t:
+    """Up to eight digits, with no branch: the number is halved thrice, side by side in one word."""
+    word: uint64_t = number // 10_000 | number % 10_000 << 32
+    high: uint64_t = word * 10_486 >> 20 & HUNDREDS
+    word = high | word - 100 * high << 16
+    high = word * 103 >> 10 & TENS
+    word = high | word - 10 * high << 8
+    zeros: int64_t = lowest_bit(word | cython.cast(uint64_t, 1) << 56) >> 3
+    word = (word | ZEROS) >> 8 * zeros
+    key[0], key[1] = 0, 88 - zeros
+    memcpy(key + 2, cython.address(word), 8)
+    return 10 - zeros
 
 
 @cython.cfunc
@@ -28,6 +50,8 @@ def _write_number(number: int64_t, key: cython.p_uchar) -> int64_t:
     A negative number's digits are taken from 9.
     """
     size: uint64_t = cython.cast(uint64_t, number)
+    if size < 100_000_000:
+        return _write_short(size, key)
     if number < 0:
         size = 0 - size
     rest: uint64_t = size // 10

@@ -24,7 +24,7 @@ from tallytree.resources import progress
 from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources.layouts.cleaning import Items, items_of
 from tallytree.sources.layouts.ids import spelt_keys
-from tallytree.sources.layouts.line_figures import LineFigures
+from tallytree.sources.layouts.line_figures import LineFigures, words
 from tallytree.sources.layouts.regroup import extremes, group_by
 from tallytree.sources.spooler import IdRange, ParsedChunks, Spooler
 
@@ -144,16 +144,19 @@ class Grouping(NamedTuple):
 
     def _condensed(self, ids: Spans, lines: Spans) -> tuple[Spans, Spans]:
         """Lines that differ only in their values are one."""
-        items, figures = LineFigures.split(lines, self.known)
         summed = self.known[-1] and not self.ordered
         others = lines._replace(ends=lines.ends - np.uint32(8 * summed))
         pairs = distinct(ids)[1].astype(np.int64) << 32 | distinct(others)[1]
-        _, first, which = np.unique(pairs, return_index=True, return_inverse=True)
-        kept = figures.take(first)
-        if kept.values is not None and summed:
-            kept.values[:] = 0
-            np.add.at(kept.values, which, np.asarray(figures.values))
-        return ids.take(first), kept.after(items.take(first))
+        del others
+        which = distinct(Spans.of_numbers(pairs))[1]
+        del pairs
+        one = np.empty(which.max() + 1, np.int32)  # of the lines that are alike
+        one[which] = np.arange(len(which), dtype=np.int32)
+        if summed:
+            sums, values, places = np.zeros(len(one), np.int64), words(lines.text), lines.ends - 8
+            np.add.at(sums, which, values[places])
+            values[places[one]] = sums
+        return ids.take(one), lines.take(one)
 
 
 def _in_time_order(items: Items, row_ends: Array, times: Array) -> Chunk:

@@ -28,7 +28,7 @@ class LineFigures(NamedTuple):
         starts = (items.starts + np.uint32(items.skip)).astype(np.int64)
         copy_runs(items.text, starts, text, offsets, lengths)
         for at, own in enumerate(known):
-            _words(text)[offsets[1:] - size + 8 * at] = own
+            words(text)[offsets[1:] - size + 8 * at] = own
         return Spans.between(offsets, text)
 
     @classmethod
@@ -37,10 +37,10 @@ class LineFigures(NamedTuple):
         if not any(known):
             return lines, cls()
         ends = lines.ends - np.uint32(8 * sum(known))
-        figures = (_words(lines.text)[ends + np.uint32(8 * at)] for at in range(sum(known)))
+        figures = (words(lines.text)[ends + np.uint32(8 * at)] for at in range(sum(known)))
         return lines._replace(ends=ends), cls(*(next(figures) if own else None for own in known))
 
 
-def _words(text: Array) -> Array:
+def words(text: Array) -> Array:
     """Eight bytes from each place on."""
     return np.ndarray(len(text) - 7, np.int64, text, strides=(1,))
