@@ -45,7 +45,8 @@ test-all: .venv/installed .venv/extra-dist
 	for pair in "$(NEWEST_PYTHON) highest" "python$$(cat .python-version) lowest-direct"; do \
 		set -e -- $$pair; \
 		$(BIN)/uv venv -q --clear --python $$1 build/env-$$2; \
-		$(BIN)/uv pip install -q --python build/env-$$2 --resolution $$2 --extra test -r pyproject.toml; \
+		$(BIN)/uv pip install -q --python build/env-$$2 --resolution $$2 --extra all -r pyproject.toml; \
+		$(BIN)/uv pip install -q --python build/env-$$2 --extra test -r pyproject.toml; \
 		$(BIN)/uv pip install -q --python build/env-$$2 --no-deps $(WHEEL); \
 		build/env-$$2/bin/python -m pytest -q -n auto; \
 	done

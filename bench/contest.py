@@ -80,7 +80,7 @@ class FastestPeer:
             limit = 0 if runs else CLEARLY_SLOWER * min(firsts, default=LONGEST_SECONDS)
             python = environment("rusket") if name.startswith("rusket") else sys.executable
             done = timed_call(name, *self.arguments, limit, python)
-            if done.timed_out:
+            if done.timed_out or done.exit_status == -signal.SIGKILL:  # for lack of memory
                 del self.runs[name]
             else:
                 runs.append(succeeded(done))

@@ -119,7 +119,7 @@ class Suite:
         # On these rows rusket is as fast as pyfim (bench.peers), so it runs too.
         rusket = ["rusket fpgrowth"] * (kind == "all" and rows.name.startswith(D3M))
         # These suit few rows, and come first there: a later one is stopped once it is slower.
-        few = ["ista", "carpenter"] * (kind != "all")
+        few = ["carpenter", "ista"] * (kind != "all")
         names = (
             [*few, "fpgrowth", "eclat"]
             if rows.name.startswith("genes")
@@ -233,7 +233,9 @@ class Suite:
             sides = [partial(mine, table, "--min-support", "20%", "--memory", m) for m in BUDGETS]
             tight, ample = in_turn(sides, self.repeats)
             yield self.row(f"{name_of(table)}, {kind}, 64M", tight, ("ours at 4G", ample), 0.67)
-            for maker, size, count in (makers.genes, 4000, 4), (makers.levels, 5000, 5):
+            # The peers take over a minute for the maximal sets of genes, or all of the memory.
+            genes = [(makers.genes, 4000, 4)] * (kind == "closed")
+            for maker, size, count in *genes, (makers.levels, 5000, 5):
                 peer, ours = self.race(rows := self.made(maker, size), count, kind)
                 yield self.net_row(f"{name_of(rows)} at {count}, {kind}", ours, peer, 1)
                 larger = partial(mine, self.made(maker, 10 * size), "--min-count", count)

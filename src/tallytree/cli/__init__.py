@@ -2,10 +2,13 @@
 
 import gc
 import io
+import math
 import os
+import re
 import signal
 import sys
 from collections import Counter
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -14,6 +17,7 @@ import click
 from tallytree.errors import InputError, TallytreeError
 from tallytree.resources.progress import printable
 from tallytree.resources.system import STOP_SIGNALS, reader_has_left, release_code
+from tallytree.units import MIB, parse_bytes
 from tallytree.version import __version__
 
 COMMANDS = (
@@ -29,6 +33,7 @@ COMMANDS = (
     "report",
     "recommend",
 )
+MAPPED_IMPORT_BYTES = 80 * MIB
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
 
@@ -41,7 +46,7 @@ class Commands(click.Group):
             return None
         # Imports make no garbage, and searching them for it would slow both start and exit.
         gc.disable()
-        if any(word.startswith("--memory") for word in sys.argv):
+        if _stated_memory() < MAPPED_IMPORT_BYTES:
             # With NumPy's code still mapped, the imports alone could pass a small budget.
             import_module("numpy")
             release_code()
@@ -77,6 +82,14 @@ class Commands(click.Group):
             if os.environ.get("TALLYTREE_TRACEBACK"):
                 raise
             _fail(f"The run failed with {error!r}. TALLYTREE_TRACEBACK=1 shows where.", 1)
+
+
+def _stated_memory() -> float:
+    """Before the options can be parsed, which takes the command's imports."""
+    with suppress(ValueError):
+        if stated := re.search(r"\0--memory[\0=]([^\0]+)", "\0".join(sys.argv)):
+            return parse_bytes(stated[1])
+    return math.inf
 
 
 def _refuse_repeats(command: click.Command, ctx: click.Context, words: list[str]) -> None:
