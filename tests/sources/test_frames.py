@@ -159,3 +159,9 @@ def test_lists_under_a_list_of_names_are_refused():
     with refused(InputError, match="name columns"):
         read([("order", "item"), *LINES])
     assert read([("order", "item"), *LINES], header=False, missing="")[0] == len(LINES) + 1
+
+
+@given(st.lists(st.integers(-(10**9), 10**9) | st.sampled_from([0, 9, 10, 10**8 - 1, 10**8])))
+def test_numbers_have_the_same_keys_in_arrays_as_alone(numbers):
+    keys = number_keys(np.array(numbers, np.int64)).labels().texts()
+    assert keys == list(map(number_key, numbers))

@@ -1,5 +1,6 @@
 """tallytree report"""
 
+import os
 from dataclasses import fields
 from typing import Any
 
@@ -45,7 +46,7 @@ def command(sources: tuple[str, ...], **options: Any) -> None:
         if (
             len(sources) == 1
             and inputs
-            and inputs[0].is_file()
+            and os.path.isfile(inputs[0])
             and holds_rules(sources[0], run.budget)
         ):
             found = _saved(sources[0], options, run)

@@ -13,7 +13,7 @@ from tallytree.engine.run import Run
 from tallytree.engine.stats import spending
 from tallytree.errors import InputError
 from tallytree.options import Resources
-from tallytree.output.atomic import check_target, whole_file
+from tallytree.output.atomic import AnyPath, check_target, whole_file
 from tallytree.output.destination import Destination
 from tallytree.resources import progress
 from tallytree.store.manifest import is_store
@@ -24,18 +24,18 @@ def start_run(options: dict[str, Any]) -> Run:
     return Run(Resources.take(options), progress=not options["quiet"], whole_process=True)
 
 
-def input_files(sources: Sequence[str]) -> list[Path]:
+def input_files(sources: Sequence[str]) -> list[str]:
     if folder := is_store(sources):
-        return list(folder.iterdir())
-    from tallytree.sources.paths import source_files
+        return list(map(str, folder.iterdir()))
+    from tallytree.sources.paths import source_names
 
-    return source_files(sources)
+    return [name for name in source_names(sources) if name != "-"]
 
 
 class Closing:
     """The last line of a run, and its --stats file."""
 
-    def __init__(self, stats: str | None, output: str | None, inputs: Sequence[Path]) -> None:
+    def __init__(self, stats: str | None, output: str | None, inputs: Sequence[AnyPath]) -> None:
         self._path, self._inputs = None if stats is None else Path(stats).expanduser(), inputs
         if self._path is not None:
             check_target(self._path, inputs)
@@ -65,7 +65,8 @@ class Writing:
     """Checked before the long work starts."""
 
     def __init__(self, sources: Sequence[str], options: dict[str, Any], *others: Path) -> None:
-        inputs, output = [*input_files(sources), *others], options["output"]
+        inputs: list[AnyPath] = [*input_files(sources), *others]
+        output = options["output"]
         inputs += [
             Path(own).expanduser() for own in map(options.get, ("labels", "categories")) if own
         ]

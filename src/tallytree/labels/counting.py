@@ -25,7 +25,7 @@ from tallytree.units import MIB, plural
 
 Counts = NDArray[np.int64]
 SECTION_BYTES = MIB // 4
-MOST_LEFT = 0.8  # after a table, of the labels' bytes, for another one to pay
+MOST_LEFT = 0.8  # after a table, of the dictionaries' labels, for another one to pay
 PURPOSE = "counting the labels"
 
 
@@ -116,6 +116,8 @@ def _gather(passed: Buckets, min_count: int) -> tuple[Labels, Counts]:
 def sections(dictionaries: Sequence[Ref]) -> Iterator[tuple[Labels, Counts]]:
     for ref in dictionaries:
         offsets, text, counts = ref.read()
+        if len(offsets) == len(counts):  # lengths, as labels have that wait for another table
+            offsets = np.cumulative_sum(offsets, dtype=np.int64, include_initial=True)
         for labels, narrow in _cut(Labels(offsets, text), counts):
             yield labels, narrow.astype(np.int64)
 
@@ -141,27 +143,33 @@ def label_totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple
                 room = held.enter_context(budget.reserve(budget.sizes.label_table, PURPOSE))
                 held.enter_context(files.pop_all())
                 others = files.enter_context(Buckets(budget.scratch))
-                yield from _cut(*_fill_table(dictionaries, room, others, advance))
+                left = yield from _fill_table(dictionaries, room, others, advance)
             dictionaries = RefList(others.refs(0))
-            if others.size(0) > MOST_LEFT * size:
+            if left > MOST_LEFT:
                 yield from _scattered_totals(dictionaries, budget, files.close)
                 return
 
 
 def _fill_table(
     dictionaries: Sequence[Ref], room: int, others: Buckets, advance: Callable[[float], None]
-) -> tuple[Labels, Counts]:
+) -> Generator[tuple[Labels, Counts], None, float]:
+    """Returns the share of the dictionaries' labels that is left to the `others`."""
     table, totals, full = Dictionary(), np.zeros(0, np.int64), False
+    seen = left = 0
     for labels, counts in sections(dictionaries):
         codes = (table.find if full else table.add)(Spans.of(labels))
         if table.size >= len(totals):  # the last is for those that are not in the table
             totals = np.pad(totals, (0, table.size * 5 // 4 + 1 - len(totals)))
         np.add.at(totals, codes, counts)
         if full and len(missed := np.flatnonzero(codes < 0)):
-            others.add(0, [*labels.take(missed)[:2], narrowed(counts[missed])])
+            offsets, text, _ = labels.take(missed)
+            others.add(0, [narrowed(np.diff(offsets)), text, narrowed(counts[missed])])
+            left += len(missed)
         full = full or table.nbytes + totals.nbytes > room * 2 // 5  # it is copied as it grows
+        seen += labels.size
         advance(labels.size)
-    return as_labels(table.spans()), totals[: table.size]
+    yield from _cut(as_labels(table.spans()), totals[: table.size])
+    return left / max(seen, 1)
 
 
 def _scattered_totals(
@@ -170,7 +178,7 @@ def _scattered_totals(
     """For more labels than a few tables hold."""
     from tallytree.labels.pairs import PairSpill, bucket_count, pack_pairs
 
-    size, room = total_bytes(dictionaries), budget.sizes.label_table
+    size, room = total_bytes(dictionaries) * 3 // 2, budget.sizes.label_table  # with offsets
     each = budget.sizes.label_group(room)
     buckets = bucket_count(working_bytes(size, size // 20), each)
     with PairSpill(budget, buckets, room // 4) as spill:

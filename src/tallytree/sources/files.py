@@ -1,5 +1,6 @@
 """Read files: tell each one's container, and hand it to its reader."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping
@@ -38,21 +39,21 @@ FEW_FILES = 64  # each of which is examined
 Constants = Mapping[str, str]
 
 
-def read_files(paths: Mapping[Path, Constants], reading: Reading, spooler: Spooler) -> None:
+def read_files(paths: Mapping[str, Constants], reading: Reading, spooler: Spooler) -> None:
     """Each path comes with the columns that its folders hold."""
-    sizes = {path: 0 if path == STDIN else path.stat().st_size for path in paths}
+    sizes = {path: 0 if path == str(STDIN) else os.stat(path).st_size for path in paths}
     total = sum(sizes.values())
     # The largest file says most about the layout, and the others follow it, if order is free.
     ordered = sorted(paths, key=lambda path: 0 if reading.keyed else -sizes[path])
-    suffix = suffix_of(ordered[0])
-    packed = suffix != ordered[0].suffix.lower() or suffix == ".parquet"
+    suffix = suffix_of(first := Path(ordered[0]))
+    packed = suffix != first.suffix.lower() or suffix == ".parquet"
     spooler.expected_bytes = total * (4 if packed else 1) or None
     spooler.budget.scratch.text_bytes = spooler.expected_bytes or 0
     files = Files(reading, spooler, len(paths))
     try:
         with progress.stage("read", total or None) as spooler.advance:
             for path in ordered:
-                files.open(path, sizes[path], paths[path])
+                files.open(Path(path), sizes[path], paths[path])
             files.finish()
     except DecoderTooLarge as large:
         budget = spooler.budget

@@ -19,10 +19,10 @@ NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
 def source_files(source: Any) -> list[Path]:
     """The files that a source expands to; none for standard input and Python objects."""
-    return [path for path in source_paths(source) if path != STDIN]
+    return [Path(name) for name in source_names(source) if name != str(STDIN)]
 
 
-def partition_columns(source: Any, paths: Sequence[Path]) -> list[dict[str, str]]:
+def partition_columns(source: Any, paths: Sequence[str]) -> list[dict[str, str]]:
     """For each path, its folders that are named as `branch=north`, below what all names share."""
     names = [os.path.abspath(os.path.expanduser(name)) for name in _names(source)]
     try:
@@ -49,12 +49,13 @@ def _matches(name: str) -> list[str]:
     return sorted(glob.glob(name)) if glob.has_magic(name) and not os.path.exists(name) else []
 
 
-def source_paths(source: Any) -> list[Path]:
+def source_names(source: Any) -> list[str]:
+    """As text: there may be very many, and a path that was once used takes eight times the room."""
     names, several = _names(source), isinstance(source, list | tuple)
     if not all(isinstance(name, str | os.PathLike) for name in names):
         return []
-    paths: list[Path] = []
-    seen: dict[object, Path] = {}
+    found: list[str] = []
+    seen: set[object] = set()
     for name in names:
         if several and isinstance(name, str) and name != "-" and not os.path.exists(name):
             raise InputError(
@@ -63,21 +64,21 @@ def source_paths(source: Any) -> list[Path]:
                 if len(names) > 1 and not Path(name).suffix
                 else f"Cannot read {name[:200]}: No such file or directory."
             )
-        for path in _expand(name):
+        for path in map(Path, _expand(name)):
             status = None if path == STDIN else path.stat()
-            identity = status and (status.st_dev, status.st_ino)
+            identity = status and status.st_dev << 128 | status.st_ino
             if identity in seen:
                 raise InputError(f"{name_of(path)} is given twice, so its rows would count twice.")
-            seen[identity] = path
-            paths.append(path)
-    return paths
+            seen.add(identity)
+            found.append(str(path))
+    return found
 
 
-def _expand(name: str | os.PathLike[str]) -> list[Path]:
+def _expand(name: str | os.PathLike[str]) -> list[str]:
     if os.fspath(name) == "-":
         if sys.stdin is None:
             raise InputError("Cannot read standard input: it is closed.")
-        return [STDIN]
+        return [str(STDIN)]
     if not os.fspath(name):
         raise InputError("The path of the source is empty.")
     path = Path(os.path.expanduser(name))
@@ -86,7 +87,7 @@ def _expand(name: str | os.PathLike[str]) -> list[Path]:
         if not os.access(path, os.R_OK):
             raise InputError(f"Cannot read {path}: Permission denied.")
         if not path.is_dir():
-            return [path.absolute() if path == STDIN else path]
+            return [str(path.absolute() if path == STDIN else path)]
         for mark, kind in TABLE_FORMATS.items():
             if any(path.glob(mark)):
                 raise InputError(
@@ -103,7 +104,7 @@ def _expand(name: str | os.PathLike[str]) -> list[Path]:
         (path / own, kind) for own, kind in inside if not own.startswith(NOT_DATA)
     ):
         if is_file:
-            files.append(entry)
+            files.append(str(entry))
         elif not entry.is_dir() or (not entry.is_symlink() and any(entry.iterdir())):
             files += _expand(entry)
     if not files:

@@ -1,13 +1,14 @@
 """Read any source once, into a spool."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from tallytree.blocks.spool import Spool
 from tallytree.errors import InputError
 from tallytree.options import RELABELLING, Reading, flag_name
 from tallytree.resources.budget import Budget
-from tallytree.sources.paths import partition_columns, source_paths
+from tallytree.sources.paths import partition_columns, source_names
 from tallytree.sources.spooler import Spooler
 from tallytree.sources.text.streams import name_of
 from tallytree.units import plural
@@ -31,14 +32,14 @@ def _as_spelt(source: Any, reading: Reading, spooler: Spooler) -> Spool:
     if spooler.earlier:
         reading = replace(reading, missing=reading.missing or spooler.earlier.given.missing)
     noun = "sequence" if reading.ordered else "transaction"
-    if paths := source_paths(source):
+    if paths := source_names(source):
         from tallytree.sources.files import read_files
 
         read_files(
             dict(zip(paths, partition_columns(source, paths), strict=True)), reading, spooler
         )
         return spooler.finish(
-            name_of(paths[0]) if len(paths) == 1 else plural(len(paths), "file"), noun
+            name_of(Path(paths[0])) if len(paths) == 1 else plural(len(paths), "file"), noun
         )
     from tallytree.sources.formats.objects import read_object
 
