@@ -17,13 +17,13 @@ demo: .venv/installed
 	$(BIN)/tallytree rules datasets/shop.csv --min-support 1% --min-confidence 0.6 --top 10 --by lift --memory 64M
 
 test: .venv/installed .venv/extra-test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The tests of the kernels again, on a build with bounds checks.
 test-checked: .venv/installed .venv/extra-test
 	rm -rf build/checked-site
 	TALLYTREE_BUILD=checked $(BIN)/pip install -q --no-deps --target build/checked-site .
-	HYPOTHESIS_PROFILE=brief PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto \
+	HYPOTHESIS_PROFILE=brief PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto --dist worksteal \
 		-m "not process" $(addprefix tests/,$(KERNEL_TESTS))
 
 # Random and mutated input for our own parsers, under AddressSanitizer. Python's allocator would hide

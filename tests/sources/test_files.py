@@ -329,7 +329,12 @@ def test_one_of_many_small_files_may_have_another_separator(save):
 
 
 def test_a_wildcard_stands_for_its_matches_unless_a_file_has_that_name(save, tmp_path):
-    for name, text in {"a.txt": "tea\n", "b.txt": "tea\n", "[a].txt": "jam\n", "c.dat": "x\n"}.items():
+    for name, text in {
+        "a.txt": "tea\n",
+        "b.txt": "tea\n",
+        "[a].txt": "jam\n",
+        "c.dat": "x\n",
+    }.items():
         save(text, name)
     assert mined(tmp_path / "?.txt", 1) == {frozenset(["tea"]): 2}
     assert mined(tmp_path / "[a].txt", 1) == {frozenset(["jam"]): 1}

@@ -7,11 +7,15 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from refusals import refused
 from scipy import sparse
 from shop import FLAGS, ITEMS, LINES, ROWS, counted, read
 
 from tallytree import InputError
+from tallytree.labels.keys import number_key
+from tallytree.sources.formats.pyitems import number_keys
 from tallytree.sources.spooler import Spooler
 
 LONG = pd.DataFrame(LINES, columns=["order", "item"])
