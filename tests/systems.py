@@ -6,6 +6,9 @@ import sys
 import pytest
 
 WINDOWS = sys.platform == "win32"
+WINE = WINDOWS and "WINEPREFIX" in os.environ
+if WINE:  # which lacks it, and shutil can do without
+    del __import__("_winapi").CopyFile2
 KILLED = (1, 15) if WINDOWS else (-9,)  # the status after a kill
 posix_only = pytest.mark.skipif(WINDOWS, reason="Windows has no such thing")
 windows_only = pytest.mark.skipif(not WINDOWS, reason="only Windows has this")
@@ -15,7 +18,7 @@ KILL_ITSELF = "import psutil; psutil.Process().kill()"
 
 def budget_of(megabytes):
     """For a whole process. Wine reads whole libraries into memory, which Windows only maps."""
-    return f"{megabytes + 48 * ('WINEPREFIX' in os.environ and WINDOWS)}M"
+    return f"{megabytes + 48 * WINE}M"
 
 
 def with_files_up_to(size):

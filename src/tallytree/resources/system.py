@@ -11,6 +11,7 @@ import os
 import re
 import signal
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -21,6 +22,8 @@ from typing import TYPE_CHECKING, Any
 from tallytree.units import MIB
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     import numpy as np
     from numpy.typing import NDArray
 
@@ -92,17 +95,17 @@ if sys.platform == "win32":
     def _highest_resident() -> int:
         return _psutil().Process().memory_info().peak_wset
 
-    def wait_for(process: int) -> tuple[int, float, int]:
+    def wait_for(child: Popen[bytes]) -> tuple[int, float, int]:
         """In a virtual environment, the interpreter is a child of the process that was started."""
         psutil, seconds, peak = _psutil(), dict[int, float](), 0
-        child = psutil.Process(process)
-        while True:
+        while child.poll() is None:
             with suppress(psutil.Error):
-                for own in (child, *child.children(recursive=True)):
+                started = psutil.Process(child.pid)
+                for own in (started, *started.children(recursive=True)):
                     seconds[own.pid] = sum(own.cpu_times()[:2])
                     peak = max(peak, own.memory_info().peak_wset)
-            with suppress(psutil.TimeoutExpired):
-                return child.wait(POLL_SECONDS), sum(seconds.values()), peak
+            time.sleep(POLL_SECONDS)
+        return child.returncode, sum(seconds.values()), peak
 
 else:
     import fcntl
@@ -139,9 +142,9 @@ else:
     def _highest_resident() -> int:
         return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MAXRSS_BYTES
 
-    def wait_for(process: int) -> tuple[int, float, int]:
+    def wait_for(child: Popen[bytes]) -> tuple[int, float, int]:
         """A child's exit status, seconds of processor time and peak resident size."""
-        _, status, usage = os.wait4(process, 0)
+        _, status, usage = os.wait4(child.pid, 0)
         seconds = usage.ru_utime + usage.ru_stime
         return os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss * MAXRSS_BYTES
 

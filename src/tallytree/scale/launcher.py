@@ -34,7 +34,7 @@ def main(report: str, timeout: str, *command: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the child hears Ctrl-C itself
     if float(timeout):
         end_after(float(timeout))
-    child.returncode, cpu, peak = wait_for(child.pid)
+    child.returncode, cpu, peak = wait_for(child)
     seconds = time.perf_counter() - start
     Path(report).write_text(f"{child.returncode} {asked_to_end.is_set():d} {seconds} {cpu} {peak}")
 
