@@ -15,6 +15,7 @@ from tallytree.blocks.spill import Buckets
 from tallytree.labels.dictionary import hash_spans
 from tallytree.labels.records import pack_records, unpack_pairs
 from tallytree.resources.budget import Budget
+from tallytree.resources.system import trim_heap
 from tallytree.resources.workers import check_stop
 from tallytree.units import KIB, MIB
 
@@ -145,14 +146,17 @@ class PairSpill:
         size = records = 0
         limit = MIB // 4
         blocks = list(refs)
+        self._budget.measure()
         for number, ref in enumerate(blocks, 1):
             data, (count,) = ref.read()
             pieces.append(data)
             size, records = size + len(data), records + int(count)
             if size > limit or number == len(blocks):
-                if _group_bytes(size, records) > self._budget.free:
+                # Arrays that grow from round to round leave gaps in the heap.
+                trim_heap()
+                if (need := _group_bytes(size, records) * 9 // 8) > self._budget.free:
                     growth = len(blocks) / number  # if the rest holds as many different pairs
-                    self._budget.require(int(_group_bytes(size, records) * growth), purpose)
+                    self._budget.require(int(need * growth), purpose)
                 pairs = unpack_pairs(np.concatenate(pieces), records)
                 pieces.clear()
                 packed = pack_pairs(*condense(*pairs))
