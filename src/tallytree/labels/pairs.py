@@ -156,7 +156,7 @@ class PairSpill:
                 trim_heap()
                 if (need := _group_bytes(size, records) * 9 // 8) > self._budget.free:
                     growth = len(blocks) / number  # if the rest holds as many different pairs
-                    self._budget.require(int(need * growth), purpose)
+                    self._budget.require(int(need * growth * 17 / 16), purpose)
                 pairs = unpack_pairs(np.concatenate(pieces), records)
                 pieces.clear()
                 packed = pack_pairs(*condense(*pairs))
