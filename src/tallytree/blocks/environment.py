@@ -5,7 +5,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -153,6 +153,9 @@ class Environment:
     def close(self) -> None:
         self.release_memory()
         self._close_file()
+        with suppress(FileNotFoundError):  # on Windows, a file is as long as its map
+            if not self._readonly and self.path.stat().st_size > self._length:
+                os.truncate(self.path, self._length)
 
     @contextmanager
     def _visit(self, size: int) -> Iterator[None]:
