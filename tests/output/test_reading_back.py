@@ -85,7 +85,15 @@ def test_a_cut_file_is_refused(budget, tmp_path, suffix):
 
 @pytest.mark.parametrize(
     "line",
-    ["a => b (-1, 0.5)", "a => b (1, 80)", "a => b (1, x)", "=> b (1, 1)", "a => => b (1, 1)"],
+    [
+        "a => b (-1, 0.5)",
+        "a => b (1, 80)",
+        "a => b (1, x)",
+        "=> b (1, 1)",
+        "a => => b (1, 1)",
+        'a " a" => b (1, 1)',
+        "a => a (1, 1)",
+    ],
 )
 def test_a_bad_line_is_named(budget, tmp_path, line):
     (path := tmp_path / "a.txt").write_text(f"a => b (1, 0.5)\n\n{line}\n")

@@ -82,3 +82,13 @@ def test_the_command_writes_every_format_and_takes_no_file_for_an_item(tmp_path,
     assert succeed(*command) == '=7,a\t1\t"=jam, x"\ttea => "=jam, x" (1, 1.0)\n'
     mistaken = call("recommend", rules, carts)
     assert mistaken.returncode == 2 and "--baskets" in mistaken.stderr
+
+
+def test_picks_keep_their_ids_and_nothing_else_of_the_baskets(tmp_path, save):
+    rules = tallytree.mine_rules([["tea", "jam"]], 0.5, 0.5, scratch=(scratch := tmp_path / "s"))
+    before = set(scratch.glob("*/*"))
+    picks = rules.recommend_for(save("order,item\na,tea\nb,rye\n"))
+    assert not any(scratch.glob("*/spool*"))
+    assert [pick[:3] for pick in picks] == [("a", 1, "jam")]
+    picks.close()
+    assert set(scratch.glob("*/*")) == before

@@ -146,6 +146,9 @@ def test_all_steps_but_the_last_lead_to_the_last(rows, gap, least):
     }
     rules = tallytree.mine_sequences(rows, None, 0.5, min_count=least, max_gap=gap, max_len=4)
     assert {rule[:2]: (rule.count, rule.confidence, rule.lift) for rule in rules} == expected
+    options = {"min_count": least, "max_gap": gap, "max_len": 4}
+    tally = tallytree.mine_sequences(rows, None, 0.5, count=True, **options)
+    assert (tally.sizes, tally.listed) == (rules.sizes, False)
 
 
 TIMES = {

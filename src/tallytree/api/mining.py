@@ -10,7 +10,7 @@ from tallytree.api.itemsets import FrequentItemsets
 from tallytree.engine.basis import Mined
 from tallytree.engine.dataset import open_dataset
 from tallytree.engine.emptiness import why_no_itemset
-from tallytree.engine.found import Use
+from tallytree.engine.found import Use, counted
 from tallytree.engine.itemsets import check_query, find_itemsets, find_valued_itemsets
 from tallytree.engine.run import Run
 from tallytree.engine.source import Source
@@ -58,7 +58,6 @@ def mine_rules(
     **options: Unpack[MineRulesOptions],
 ) -> AssociationRules:
     """Find rules in one step, as `tallytree rules` does, mining only the itemsets needed."""
-    from tallytree.engine.rulemaking import counted
 
     given: dict[str, Any] = {
         **options,

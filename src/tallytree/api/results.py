@@ -56,7 +56,6 @@ class Results[Block: (Itemsets, Rules)]:
         basis: Basis | None = None,
     ) -> None:
         self._origin = origin = origin or Origin({}, [], np.zeros(0, np.int64))
-        self._basis = basis or Basis(listing, run.budget)
         self.stats: dict[str, Any] = origin.findings | {"results": listing.total} | spending(run)
         self.listed = listing.blocks is not only_counted
         self.resources = run.resources
@@ -66,13 +65,20 @@ class Results[Block: (Itemsets, Rules)]:
         self.inputs, self.item_counts = origin.inputs, origin.item_counts
         self.settings = listing.settings
         self._run = run
-        self._open: Listing[Block] | None = listing
+        self._open: tuple[Listing[Block], Basis] | None = (
+            listing,
+            basis or Basis(listing, run.budget),
+        )
         _count_holders(run, +1)
         self._release: Callable[[], object] = weakref.finalize(self, _count_holders, run, -1)
 
     @property
     def listing(self) -> Listing[Block]:
-        return self._opened()
+        return self._opened()[0]
+
+    @property
+    def _basis(self) -> Basis:
+        return self._opened()[1]
 
     @property
     def budget(self) -> Budget:
@@ -186,7 +192,7 @@ class Results[Block: (Itemsets, Rules)]:
             None if self.closed or not self.listed else html_table(self._preview(), PREVIEW_ADVICE)
         )
 
-    def _opened(self) -> Listing[Block]:
+    def _opened(self) -> tuple[Listing[Block], Basis]:
         if self._open is None:
             raise InputError("These results are closed. Use them inside the `with` block.")
         return self._open

@@ -10,8 +10,9 @@ from tallytree.api.mining import rule_question, rules_in
 from tallytree.blocks.results import Listing, Rules
 from tallytree.cli.options import GroupedCommand, options_of, sources, writing_options
 from tallytree.cli.writing import Writing, start_run
+from tallytree.engine.found import counted
 from tallytree.engine.rule_checks import rule_figures
-from tallytree.engine.rulemaking import Keep, counted
+from tallytree.engine.rulemaking import Keep
 from tallytree.options import FOR_EVALUATE, ItemsetQuery, Reading, Resources, RuleQuery
 
 

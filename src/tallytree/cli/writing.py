@@ -27,9 +27,9 @@ def start_run(options: dict[str, Any]) -> Run:
 def input_files(sources: Sequence[str]) -> list[str]:
     if folder := is_store(sources):
         return list(map(str, folder.iterdir()))
-    from tallytree.sources.paths import source_names
+    from tallytree.sources.paths import file_names
 
-    return [name for name in source_names(sources) if name != "-"]
+    return file_names(sources)
 
 
 class Closing:

@@ -56,9 +56,6 @@ class Dataset(Protocol):
     def part(self, share: float) -> Dataset:
         """About this share of the segments, from all over."""
 
-    def as_spool(self) -> Spool:
-        """Its rows as chunks."""
-
     def release(self) -> None:
         """No more trees will be asked for."""
 
@@ -98,9 +95,6 @@ class Spooled:
         spool = replace(spool, chunks=chunks, text_bytes=int(spool.text_bytes * share))
         return Spooled(spool, self.inputs, self._budget, self._segment_rows)
 
-    def as_spool(self) -> Spool:
-        return self.spool
-
     def release(self) -> None:
         self._budget.scratch.discard(self.spool.folder)
 
@@ -132,7 +126,9 @@ def respooled(dataset: Dataset, reading: Reading, budget: Budget) -> Spooled:
     if isinstance(dataset, Spooled):
         return dataset
     from tallytree.sources.relabel.rewrite import relabelled
+    from tallytree.store.stored import Stored
 
+    assert isinstance(dataset, Stored)
     spool = relabelled(dataset.as_spool(), reading, {}, [], budget)
     return Spooled(spool, dataset.inputs, budget)
 

@@ -1,10 +1,13 @@
 """What a search is for, and the itemsets that it gives."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple, NoReturn
 
 from tallytree.blocks.files import Array
-from tallytree.blocks.results import Itemsets, Listing
+from tallytree.blocks.keep import tally_blocks
+from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.engine.ranking import RankedTrees
 from tallytree.errors import InputError
 from tallytree.options import ItemsetQuery
@@ -58,6 +61,10 @@ class Found(NamedTuple):
     def with_listing(self, listing: Listing[Itemsets]) -> Found:
         """For results that were chosen among these."""
         return self._replace(listing=listing, ttree=None)
+
+
+def counted(rules: Iterator[Rules], like: Listing[Rules], max_results: int) -> Listing[Rules]:
+    return replace(like, blocks=only_counted, sizes=tally_blocks(rules, Rules, max_results))
 
 
 def only_counted(size: int) -> NoReturn:

@@ -1,5 +1,6 @@
 """Recommendations for every basket of a source."""
 
+import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -14,6 +15,7 @@ from tallytree.blocks.pieces import between, runs_within
 from tallytree.blocks.ragged import join_ragged, sorted_rows
 from tallytree.blocks.refs import RefList
 from tallytree.blocks.results import Listing, Rules, with_figures
+from tallytree.blocks.spill import Buckets
 from tallytree.engine.dataset import Spooled
 from tallytree.engine.evaluation import NO_SHARED_ITEM, PatternItems
 from tallytree.errors import InputError
@@ -24,6 +26,7 @@ from tallytree.recommend.search import ITEM_COLUMN
 from tallytree.recommend.shards import RuleIndex, pick_bytes
 from tallytree.resources import progress
 from tallytree.resources.budget import Budget
+from tallytree.resources.scratch import Scratch
 from tallytree.sources.layouts.ids import spelt_keys
 from tallytree.sources.paths import source_files
 from tallytree.sources.read import spool_source
@@ -34,9 +37,15 @@ from tallytree.store.manifest import is_store
 class Keys:
     """The keys of baskets by their numbers from 1. Those stay on disk."""
 
-    def __init__(self, refs: RefList, parts: int) -> None:
+    def __init__(self, ids: RefList, parts: int, scratch: Scratch) -> None:
+        kept, sizes = Buckets(scratch), [1]
+        weakref.finalize(self, kept.close)
+        for ref in ids:
+            kept.add(0, block := ref.read())
+            sizes.append(Labels.of_block(block).size)
+        refs = RefList(kept.refs(0))
         self._read = lru_cache(1)(lambda at: Labels.of_block(refs[at].read()))
-        self.starts = np.cumsum([1, *(self._read(at).size for at in range(len(refs)))])
+        self.starts = np.cumsum(sizes)
         self._parts = parts
 
     def __call__(self, numbers: Array) -> Labels:
@@ -57,7 +66,8 @@ def recommend_for(
     with Spooler(budget, keeps_ids=True) as spooler:
         dataset = Spooled(spool_source(source, reading, spooler), source_files(source), budget)
     progress.say(dataset.description)
-    keys = Keys(spooler.total.ids, len(reading.id)) if spooler.total.ids else None
+    ids = spooler.total.ids
+    keys = Keys(ids, len(reading.id), budget.scratch) if ids else None
     if keys and keys.starts[-1] - 1 != dataset.transactions:
         raise InputError("Some parts of the source have ids, and others none. Pass them apart.")
     spool, top = dataset.spool, min(top, ranking.most_picks)
@@ -67,7 +77,10 @@ def recommend_for(
     def picked(index: RuleIndex) -> Iterator[Rules]:
         size, done, known = budget.sizes.basket_batch(index.nbytes), 1, 0
         budget.require(index.nbytes + each, f"--top {top}")
-        with progress.stage("pick", dataset.transactions) as advance:
+        with (
+            budget.reserve(index.nbytes + size, "picking"),
+            progress.stage("pick", dataset.transactions) as advance,
+        ):
             for chunk in spool.chunks:
                 baskets = items.rows(chunk.read())[0]
                 baskets = baskets._replace(items=sorted_rows(baskets.lengths(), baskets.items))
@@ -96,6 +109,5 @@ def recommend_for(
         with progress.timed("index"):
             index = RuleIndex(rules, ranking.keys, budget)
         picks = keep_blocks(picked(index), like, budget.scratch)
-    if not keys:  # which lie in the spool's files
-        dataset.release()
+    dataset.release()
     return picks, dataset

@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 
 from tallytree.blocks.files import Array
-from tallytree.blocks.keep import keep_blocks, tally_blocks
+from tallytree.blocks.keep import keep_blocks
 from tallytree.blocks.pieces import holding
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.engine import targets
 from tallytree.engine.dataset import Dataset
 from tallytree.engine.emptiness import why_no_rule
 from tallytree.engine.evaluation import with_values
-from tallytree.engine.found import Found, Use, candidate_limit, only_counted
+from tallytree.engine.found import Found, Use, candidate_limit
 from tallytree.engine.itemsets import find_itemsets
 from tallytree.engine.ranking import require_items
 from tallytree.engine.rule_checks import ranked_by, rule_figures
@@ -41,10 +41,6 @@ CHEAP_ITEMSETS = 4096
 
 
 Keep = Callable[[Iterator[Rules], Listing[Rules], int], Listing[Rules]]  # with --max-results
-
-
-def counted(rules: Iterator[Rules], like: Listing[Rules], max_results: int) -> Listing[Rules]:
-    return replace(like, blocks=only_counted, sizes=tally_blocks(rules, Rules, max_results))
 
 
 def find_rules(

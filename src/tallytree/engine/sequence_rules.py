@@ -9,6 +9,7 @@ from tallytree.blocks.pieces import regroup
 from tallytree.blocks.ragged import take_ragged
 from tallytree.blocks.refs import RefList
 from tallytree.blocks.results import Itemsets, Listing, Rules
+from tallytree.engine.found import counted
 from tallytree.engine.rule_checks import ranked_by
 from tallytree.options import ItemsetQuery, RuleQuery
 from tallytree.output.sorting import best_listing
@@ -27,6 +28,7 @@ def next_step_rules(
     patterns: Listing[Itemsets],
     question: ItemsetQuery,
     rules: RuleQuery,
+    count_only: bool,
     budget: Budget,
 ) -> Listing[Rules]:
     """The patterns are those that are confident, and those of one step, which give the lift."""
@@ -67,6 +69,8 @@ def next_step_rules(
         with supports.opened(), budget.reserve(piece * BLOCKS_ALIVE, "making rules"):
             if question.top:
                 return best_listing(derived(), like, question, ranked_by(question), budget)
+            if count_only:
+                return counted(derived(), like, question.max_results)
             return keep_blocks(derived(), like, budget.scratch, question.max_results)
 
 

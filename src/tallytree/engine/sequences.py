@@ -84,7 +84,7 @@ def find_sequences(
     sizes = dict(sorted(found.sizes.items()))
     listing = Listing(Itemsets, blocks, sizes, labels, dataset.transactions, steps=True)
     if for_rules:
-        return next_step_rules(found.refs, listing, question, rules, budget), items
+        return next_step_rules(found.refs, listing, question, rules, count_only, budget), items
     if top:
         return best_listing(blocks(KEPT_BLOCK_BYTES), listing, question, "count", budget), items
     return replace(listing, blocks=only_counted) if count_only else listing, items

@@ -13,7 +13,7 @@ import numpy as np
 from tallytree.blocks.files import Array
 from tallytree.blocks.keep import keep_blocks
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.ragged import sorted_rows
+from tallytree.blocks.ragged import sorted_rows, with_row_numbers
 from tallytree.blocks.results import Itemsets, Listing, Rules, with_figures
 from tallytree.blocks.spill import Buckets
 from tallytree.errors import InputError, TallytreeError
@@ -175,11 +175,15 @@ class _Gathered:
         """The counts; confidence, lift, support, the measures and the figures; and each side."""
         self.start(columns)
         sides: list[Array] = []
+        cells = []
         for name in side_names(self.block_type):
             lists = sides_in(columns[name], name)
             codes = np.fromiter(map(self.codes.__getitem__, chain.from_iterable(lists)), np.uint32)
             lengths = np.fromiter(map(len, lists), np.int64)
             sides += [np.cumulative_sum(lengths, include_initial=True), codes]
+            cells.append(with_row_numbers(lengths, codes))
+        if not np.diff(np.sort(np.concatenate(cells))).all():
+            raise ValueError("an item is there twice")
         counts, is_rules = numbers_in(columns["count"], "count"), self.block_type is Rules
         known = {
             "confidence": is_rules,

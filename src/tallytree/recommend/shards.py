@@ -1,5 +1,6 @@
 """The index of a recommender: shards of rules, in memory while they fit and on disk after that."""
 
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -86,6 +87,7 @@ class RuleIndex:
         self.steps = 0  # the nodes and rules looked at so far
         self._budget, self._items, self._entries = budget, listing.labels.size, []
         overflow = Buckets(budget.scratch)
+        weakref.finalize(self, overflow.close)
         size = budget.sizes.rule_shard(MAKING)
         room, kept, numbered = budget.sizes.resident_shards, 0, 0
         with budget.reserve(MAKING * size, PURPOSE):

@@ -19,7 +19,11 @@ NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
 def source_files(source: Any) -> list[Path]:
     """The files that a source expands to; none for standard input and Python objects."""
-    return [Path(name) for name in source_names(source) if name != str(STDIN)]
+    return list(map(Path, file_names(source)))
+
+
+def file_names(source: Any) -> list[str]:
+    return [name for name in source_names(source) if name != str(STDIN)]
 
 
 def partition_columns(source: Any, paths: Sequence[str]) -> list[dict[str, str]]:

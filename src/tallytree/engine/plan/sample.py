@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from tallytree.blocks.refs import total_bytes
 from tallytree.engine.dataset import Dataset, Spooled, respooled
-from tallytree.engine.found import Found, Use
+from tallytree.engine.found import Found, Use, counted
 from tallytree.engine.itemsets import find_itemsets
 from tallytree.engine.source import Source
 from tallytree.errors import BudgetError, LimitError
@@ -158,7 +158,7 @@ class Sample:
 
     def rules(self, query: ItemsetQuery, rules: RuleQuery, count: int) -> tuple[int | None, float]:
         """How many pass, before any test of significance, and the seconds of making them."""
-        from tallytree.engine.rulemaking import counted, find_rules
+        from tallytree.engine.rulemaking import find_rules
 
         source = Source(lambda budget: self.dataset, self.resources, lasting=True)
         query = replace(
