@@ -117,9 +117,11 @@ def refuse_padding(mark: str | None, reading: Reading) -> None:
 
 def turned_float(columns: list[Row]) -> bool:
     """Whole numbers, which end in .0 in just those columns that have empty cells."""
+    if "." not in "".join(cells := cells_of(columns)):
+        return False
     pointed = {frozenset(without_point(cell) != cell for cell in filled(own)) for own in columns}
     return pointed - {frozenset()} == {frozenset([True]), frozenset([False])} and all(
-        without_point(cell).isdigit() for cell in cells_of(columns)
+        without_point(cell).isdigit() for cell in cells
     )
 
 

@@ -14,7 +14,7 @@ UTILITIES = re.compile(rb"\d+(?: \d+)* ?:[-\d.]+: ?[-\d.]+(?: [-\d.]+)*")
 LIBSVM = re.compile(rb"[-+]?\d[\d.,]*(\s+qid:\d+)?(\s+\d+:[-+]?[\d.]+(e[-+]?\d+)?)*")
 CUT_BYTES = 16_000
 # Two of them would pass for the quotes round one cell.
-DITTOS = re.compile(rb'(?<![^\r\n])"([,;\t|])[^"]*[\r\n]"\1')
+DITTOS = re.compile(rb'"(?<![^\r\n]")([,;\t|])[^"]*[\r\n]"\1')
 
 
 def refuse_foreign(data: bytes, reading: Reading) -> None:

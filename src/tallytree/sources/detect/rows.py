@@ -24,7 +24,7 @@ def most(facts: Iterable[object]) -> bool:
 
 
 def filled(row: Iterable[str]) -> list[str]:
-    return [cell for cell in row if cell]
+    return list(filter(None, row))
 
 
 def without_padding(row: Row) -> Row:

@@ -10,7 +10,7 @@ from tallytree.sources.detect.names import given_names, matches, names_key_and_i
 from tallytree.sources.detect.rows import cells_of, filled, nearly_all, usual_width
 from tallytree.sources.detect.shape import Ambiguous, Rows
 from tallytree.sources.text.dialect import SEPARATOR_NAMES, Dialect
-from tallytree.sources.text.head import sample_rows
+from tallytree.sources.text.head import Sampler
 from tallytree.sources.text.problems import legible
 from tallytree.units import KIB
 
@@ -22,7 +22,7 @@ LIST = re.compile(rb"(?<![^\t;| \r\n])(\[[^\r\n]*\]|\{[^\r\n]*\})(?= *([\t;|\r\n
 
 def comments_in(data: bytes) -> bytes:
     """SPMF's marks among numbers. Among words only `# `, and only if no label starts with #."""
-    if re.fullmatch(rb"[\d\s]*\d[\d\s]*", re.sub(rb"(?<![^\r\n])[#%@][^\r\n]*", b"", data)[:KIB]):
+    if re.fullmatch(rb"[\d\s]*\d[\d\s]*", re.sub(rb"[#%@](?<![^\r\n].)[^\r\n]*", b"", data)[:KIB]):
         labelled = re.search(rb"(?<![^\r\n])[#%@]\w+( +[#%@]?\d+| +[#%@]\w+)+ *[\r\n]", data)
         return b"" if labelled else SPMF_COMMENTS
     rest, remarks = re.subn(rb"(?<![^\r\n])#+ [^\r\n]*", b"", data) if b"# " in data else (data, 0)
@@ -37,11 +37,12 @@ def marks_in(data: bytes, comments: bytes) -> list[str]:
     return [mark for mark in (*MARKS, " ") if mark.encode() in plain]
 
 
-def choose_separator(data: bytes, comments: bytes, reading: Reading, usual: str) -> str:
+def choose_separator(sampled: Sampler, comments: bytes, reading: Reading, usual: str) -> str:
     """`usual` is what the file's name or its fellows suggest."""
+    data = sampled.data
 
     def rows(sep: str) -> Rows:
-        return sample_rows(data, Dialect(sep, comments=comments)).rows
+        return sampled[Dialect(sep, comments=comments)].rows
 
     present = marks_in(data, comments)
     marks = [mark for mark in present if mark != " "]

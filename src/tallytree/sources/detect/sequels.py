@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 from tallytree.options import NO_ITEM_SEP, Reading
 from tallytree.sources.detect import names
@@ -35,7 +36,8 @@ def traits_of_items(transactions: Rows) -> set[str]:
 
 def usual_items(transactions: Rows) -> set[str]:
     """The commonest labels, as traits."""
-    counts = Counter(label for row in transactions for label in row if len(label) <= LONGEST_USUAL)
+    counts = Counter(chain.from_iterable(transactions))
+    counts = Counter({label: n for label, n in counts.items() if len(label) <= LONGEST_USUAL})
     return {USUAL + label for label, _ in counts.most_common(MOST_USUAL) if label.isprintable()}
 
 

@@ -1,7 +1,7 @@
 """Signs that rows are baskets, and that their first cells are no items."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from tallytree.sources.detect.rows import (
     DIGITS,
@@ -113,7 +113,7 @@ def _starts_with_id(rows: Rows) -> bool:
             return True
     elif len(rows) < MANY:
         return False
-    others = Counter(cell for rest in rests for cell in rest)
+    others = Counter(chain.from_iterable(rests))
     return (
         len(set(firsts)) == len(rows) > 3
         and others.keys().isdisjoint(firsts)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from itertools import pairwise
 
 from tallytree.blocks.labels import Labels
@@ -27,7 +26,7 @@ from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.layouts.facts import SideColumns
 from tallytree.sources.spooler import Spooler
 from tallytree.sources.text.dialect import LINES, Dialect
-from tallytree.sources.text.head import Head, sample_rows
+from tallytree.sources.text.head import Head, Sampler
 from tallytree.sources.text.lists import split_lists
 from tallytree.sources.text.problems import (
     ILLEGIBLE,
@@ -36,6 +35,7 @@ from tallytree.sources.text.problems import (
     first_fault,
     legible,
 )
+from tallytree.sources.text.tokenizer import holds_any
 from tallytree.units import KIB
 
 USUAL_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
@@ -69,7 +69,7 @@ def open_delimited(
         reading = replace(reading, layout="baskets", header=False, missing=(*missing, "-1", "-2"))
     precedent = spooler.precedent
     earlier = precedent.sep if precedent else None
-    sampled = cache(lambda dialect: sample_rows(data, dialect))
+    sampled = Sampler(data)
 
     def dialect_of(options: Reading) -> Dialect:
         sep = stated if sheet else options.sep or stated
@@ -84,11 +84,13 @@ def open_delimited(
                 usual = earlier
             elif marks <= {earlier, " "} or precedent.given.sep in marks:
                 sep = earlier
-        return Dialect(sep or choose_separator(data, comments, options, usual), comments=comments)
+        return Dialect(
+            sep or choose_separator(sampled, comments, options, usual), comments=comments
+        )
 
     def sample_of(options: Reading) -> Sample:
         dialect = dialect_of(options)
-        rows, places = sampled(dialect)
+        rows, places = sampled[dialect]
         apart = _apart(data, places)
         return Sample(rows, False, dialect.sep == " ", apart, constants, underlined, counted)
 
@@ -101,7 +103,7 @@ def open_delimited(
         found = found._replace(shape=found.shape._replace(traits=[*found.shape.traits, *own]))
     except Problem as problem:
         if problem.offset:
-            problem.offset = sampled(dialect_of(reading)).places[problem.offset].start
+            problem.offset = sampled[dialect_of(reading)].places[problem.offset].start
         raise head.refusal(first_fault(data) or problem) from None
     shape, dialect = found.shape, dialect_of(reading)
     container = "a sheet of" if sheet else "SPMF's" if marked else dialect.describe()
@@ -109,7 +111,7 @@ def open_delimited(
 
     header = b""
     if shape.header is not None:
-        place = sampled(dialect).places[shape.header]
+        place = sampled[dialect].places[shape.header]
         header = dialect.simplified(data[place])
         labelled = shape.items if shape.layout in ("onehot", "table") else ()
         if (fault := first_fault(header)) and any(ILLEGIBLE in shape.names[at] for at in labelled):
@@ -148,7 +150,7 @@ def _take_preamble(head: Head) -> tuple[str | None, dict[str, str]]:
     ):
         head.take(stated.end())
         return stated[1].decode(), names
-    if not re.search(rb"(^|[\r\n])@(ITEM=|CONVERTED_FROM)", head.peek()):
+    if not re.search(rb"@(?<![^\r\n]@)(ITEM=|CONVERTED_FROM)", head.peek()):
         return None, names
     for line in head.lines():
         if line and line[0] not in SPMF_COMMENTS:
@@ -161,7 +163,7 @@ def _take_preamble(head: Head) -> tuple[str | None, dict[str, str]]:
 
 
 def _lines_of_lists(data: bytes) -> Dialect | None:
-    both = (LINES, LINES._replace(wrapped=True)) if re.search(rb"[\])}]", data) else ()
+    both = (LINES, LINES._replace(wrapped=True)) if holds_any(data, b"])}") else ()
     return next((lines for lines in both if _are_lists(lines.simplified(data))), None)
 
 

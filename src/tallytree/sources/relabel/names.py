@@ -20,7 +20,7 @@ from tallytree.resources.sizes import LEAST_WORKING_BYTES
 from tallytree.sources.detect.separator import choose_separator
 from tallytree.sources.text.cutter import next_block
 from tallytree.sources.text.dialect import Dialect
-from tallytree.sources.text.head import Head, sample_rows
+from tallytree.sources.text.head import Head, Sampler, sample_rows
 from tallytree.sources.text.problems import Problem, count_lines, first_fault, refusal
 from tallytree.sources.text.spelling import replaced
 from tallytree.sources.text.streams import Stream
@@ -101,7 +101,7 @@ def _rows(path: Path, encoding: str | None, budget: Budget) -> Iterator[tuple[in
         head, block = Head(stream, budget.sizes.text_head), b""
         line = head.line
         try:
-            dialect = Dialect(choose_separator(head.peek(), b"", Reading(), ","))
+            dialect = Dialect(choose_separator(Sampler(head.peek()), b"", Reading(), ","))
             while block := next_block(stream, dialect, 64 * KIB) or b"":
                 if fault := first_fault(block):
                     raise fault

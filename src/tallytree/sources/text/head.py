@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tallytree.blocks.spans import Spans
 from tallytree.errors import InputError
+from tallytree.labels.index import distinct
 from tallytree.sources.text.cutter import LINE_END, rest_of_line
 from tallytree.sources.text.dialect import Dialect
 from tallytree.sources.text.endings import without_end_marks
@@ -101,6 +102,16 @@ class SampleRows(NamedTuple):
     places: list[slice]
 
 
+class Sampler(dict[Dialect, SampleRows]):
+    """The rows of a text in each dialect that is asked for."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    def __missing__(self, dialect: Dialect) -> SampleRows:
+        return self.setdefault(dialect, sample_rows(self.data, dialect))
+
+
 def sample_rows(data: bytes, dialect: Dialect) -> SampleRows:
     """As far as the text can be split. Its faults are reported when it is parsed."""
     data = legible(data)[: dialect.whole_rows(data, at_line_end=True)]
@@ -108,7 +119,8 @@ def sample_rows(data: bytes, dialect: Dialect) -> SampleRows:
         fields = dialect.split(data)
     except Problem as problem:
         return sample_rows(data[: problem.offset], dialect)
-    cells = dialect.spelling.labels(fields.spans()).texts()
+    raw, codes = distinct(fields.spans())
+    cells = list(map(dialect.spelling.labels(raw).texts().__getitem__, codes.tolist()))
     bounds = pairwise([0, *fields.row_ends.tolist()])
     places = map(
         slice, fields.row_starts().tolist(), fields.cuts[fields.row_ends].tolist(), strict=True
