@@ -1,20 +1,20 @@
 """Merge the chunks' dictionaries into the counts of the frequent labels."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.blocks.files import Ref
+from tallytree.blocks.files import Array, Ref
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.pieces import runs_within
 from tallytree.blocks.ragged import join_ragged
-from tallytree.blocks.refs import RefList, largest_bytes, total_bytes
+from tallytree.blocks.refs import largest_bytes, total_bytes
 from tallytree.blocks.spans import Spans, working_bytes
-from tallytree.blocks.spill import Buckets
+from tallytree.blocks.spill import Buckets, NarrowBuckets
 from tallytree.blocks.spool import narrowed
 from tallytree.labels.dictionary import Dictionary
 from tallytree.labels.index import LabelIndex, as_labels, distinct
@@ -114,17 +114,22 @@ def _gather(passed: Buckets, min_count: int) -> tuple[Labels, Counts]:
 
 
 def sections(dictionaries: Sequence[Ref]) -> Iterator[tuple[Labels, Counts]]:
-    for ref in dictionaries:
-        offsets, text, counts = ref.read()
-        if len(offsets) == len(counts):  # lengths, as labels have that wait for another table
-            offsets = np.cumulative_sum(offsets, dtype=np.int64, include_initial=True)
+    return _sections(ref.read() for ref in dictionaries)
+
+
+def _sections(blocks: Iterable[list[Array]]) -> Iterator[tuple[Labels, Counts]]:
+    for offsets, text, counts in blocks:
         for labels, narrow in _cut(Labels(offsets, text), counts):
-            yield labels, narrow.astype(np.int64)
+            yield labels, narrow.astype(np.int64, copy=False)
 
 
 def _cut(labels: Labels, counts: Counts) -> Iterator[tuple[Labels, Counts]]:
-    for start, stop in runs_within(np.diff(labels.offsets) + 16, SECTION_BYTES):
+    start, most = 0, SECTION_BYTES // 16
+    while start < labels.size:
+        offsets = labels.offsets[start : start + most + 1]
+        stop = start + max(1, int(offsets.searchsorted(offsets[0] + SECTION_BYTES // 2)) - 1)
         yield labels.section(start, stop), counts[start:stop]
+        start = stop
 
 
 def label_totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple[Labels, Counts]]:
@@ -133,39 +138,44 @@ def label_totals(dictionaries: Sequence[Ref], budget: Budget) -> Generator[tuple
     A table takes the labels that come first, and the others wait on disk for the next round.
     """
     budget.measure()
+    waiting, size = sections(dictionaries), total_bytes(dictionaries)
+    largest = largest_bytes(dictionaries)
     with ExitStack() as files, progress.stage("count") as advance:
-        while dictionaries:
-            size = total_bytes(dictionaries)
+        while size:
             with ExitStack() as held:
                 # The last block is still alive while the next is read.
-                held.enter_context(budget.reserve(2 * largest_bytes(dictionaries), PURPOSE))
+                held.enter_context(budget.reserve(2 * largest, PURPOSE))
                 budget.require(min(2 * MIB, 8 * size), PURPOSE)
                 room = held.enter_context(budget.reserve(budget.sizes.label_table, PURPOSE))
                 held.enter_context(files.pop_all())
-                others = files.enter_context(Buckets(budget.scratch))
-                left = yield from _fill_table(dictionaries, room, others, advance)
-            dictionaries = RefList(others.refs(0))
+                others = files.enter_context(NarrowBuckets(budget.scratch))
+                left = yield from _fill_table(waiting, room, others, advance)
+            waiting, size = _sections(others.read(0)), math.ceil(size * left)
+            largest = min(largest, SECTION_BYTES)
             if left > MOST_LEFT:
-                yield from _scattered_totals(dictionaries, budget, files.close)
+                yield from _scattered_totals(waiting, size, budget, files.close)
                 return
 
 
 def _fill_table(
-    dictionaries: Sequence[Ref], room: int, others: Buckets, advance: Callable[[float], None]
+    waiting: Iterable[tuple[Labels, Counts]],
+    room: int,
+    others: Buckets,
+    advance: Callable[[float], None],
 ) -> Generator[tuple[Labels, Counts], None, float]:
-    """Returns the share of the dictionaries' labels that is left to the `others`."""
+    """Returns the share of the waiting labels that is left to the `others`."""
     table, totals, full = Dictionary(), np.zeros(0, np.int64), False
     seen = left = 0
-    for labels, counts in sections(dictionaries):
+    for labels, counts in waiting:
+        growth = table.growth(labels.size, len(labels.text)) + 10 * (table.size + labels.size)
+        full = full or bool(seen) and table.nbytes + totals.nbytes + growth > room * 7 // 8
         codes = (table.find if full else table.add)(Spans.of(labels))
         if table.size >= len(totals):  # the last is for those that are not in the table
             totals = np.pad(totals, (0, table.size * 5 // 4 + 1 - len(totals)))
         np.add.at(totals, codes, counts)
         if full and len(missed := np.flatnonzero(codes < 0)):
-            offsets, text, _ = labels.take(missed)
-            others.add(0, [narrowed(np.diff(offsets)), text, narrowed(counts[missed])])
+            others.add(0, [*labels.take(missed)[:2], counts[missed]])
             left += len(missed)
-        full = full or table.nbytes + totals.nbytes > room * 2 // 5  # it is copied as it grows
         seen += labels.size
         advance(labels.size)
     yield from _cut(as_labels(table.spans()), totals[: table.size])
@@ -173,17 +183,17 @@ def _fill_table(
 
 
 def _scattered_totals(
-    dictionaries: Sequence[Ref], budget: Budget, release: Callable[[], None]
+    waiting: Iterable[tuple[Labels, Counts]], size: int, budget: Budget, release: Callable[[], None]
 ) -> Iterator[tuple[Labels, Counts]]:
-    """For more labels than a few tables hold."""
+    """For more labels than a few tables hold. As dictionaries they would take `size` bytes."""
     from tallytree.labels.pairs import PairSpill, bucket_count, pack_pairs
 
-    size, room = total_bytes(dictionaries) * 3 // 2, budget.sizes.label_table  # with offsets
+    room = budget.sizes.label_table
     each = budget.sizes.label_group(room)
     buckets = bucket_count(working_bytes(size, size // 20), each)
     with PairSpill(budget, buckets, room // 4) as spill:
         with budget.reserve(room, PURPOSE):
-            for labels, counts in sections(dictionaries):
+            for labels, counts in waiting:
                 spill.add(pack_pairs(Spans.of(labels), _shortest(counts), buckets))
             spill.flush()
         release()

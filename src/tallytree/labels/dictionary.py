@@ -73,6 +73,15 @@ class Dictionary:
     def nbytes(self) -> int:
         return self.slots.nbytes + self.keys.nbytes + self.offsets.nbytes + self.text.nbytes
 
+    def growth(self, count: int, text_bytes: int) -> int:
+        """About the most bytes that it takes beyond its own, while so many strings are added."""
+        size = 0
+        if self.size + count > self.keys.shape[0]:
+            size += self.slots.nbytes + 24 * (self.size + 2 * count)
+        if self.offsets[self.size] + text_bytes >= self.text.shape[0]:
+            size += 3 * (self.text.shape[0] + text_bytes) // 2
+        return size
+
     def spans(self) -> Any:
         """The strings, in the order of their numbers."""
         offsets = np.asarray(self.offsets)[: self.size + 1]

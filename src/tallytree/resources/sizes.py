@@ -11,6 +11,7 @@ from tallytree.units import KIB, MIB
 LEAST_PROCESS_BYTES = 48 * MIB
 CODE_BYTES = 8 * MIB  # of the libraries' pages, that one stage uses
 INTERPRETER_BYTES = 33 * MIB  # with our libraries, where it cannot be measured
+STRAY_BYTES = 2 * MIB  # by which the resident size may differ from that
 LEAST_WORKING_BYTES = 7 * MIB // 2
 THREAD_BYTES = MIB // 4
 # A block of text takes up to this many times its size to parse, if all its cells are different.
@@ -201,7 +202,7 @@ class Sizes(NamedTuple):
     def text_block(self, taken: int) -> int:
         """From the limit and not from what is free, which varies: chunks must be repeatable."""
         room = self.of_command(self.limit, self.workers).free
-        room -= -(-taken // (16 * MIB)) * 16 * MIB
+        room -= STRAY_BYTES + max(0, -((STRAY_BYTES - taken) // (16 * MIB))) * 16 * MIB
         size = within(LEAST_BLOCK, room // min(self.workers, 4) // (PARSING_FACTOR + 2), MOST_BLOCK)
         while size > LEAST_BLOCK and size * (PARSING_FACTOR + 4) + THREAD_BYTES > self.free:
             size = max(LEAST_BLOCK, size // 2)

@@ -20,7 +20,7 @@ from tallytree.sources.formats.long_sequences import is_divisible, read_sequence
 from tallytree.sources.layouts.baskets import BasketParser
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.compression import GROWING, MOST_DECODER_BYTES, DecoderTooLarge
-from tallytree.sources.text.cutter import long_row, next_block, rest_of_line
+from tallytree.sources.text.cutter import block_of_long_cells, long_row, next_block, rest_of_line
 from tallytree.sources.text.dialect import Syntax
 from tallytree.sources.text.endings import without_end_marks
 from tallytree.sources.text.problems import Problem, count_lines, refusal
@@ -113,12 +113,15 @@ def parse_range(
         stream.skip_to(start if start == text.offset else _line_start(stream, start, size))
         while (end := stream.offset) != stop and (stop is None or end < stop):
             check_stop()
+            most = size
+            if isinstance(text.parser, BasketParser) and text.parser.is_plain:
+                most = block_of_long_cells(stream, text.parser.syntax, size)
             # A little over, so that the last row of a range makes no block of its own.
-            if stop is not None and stop - end <= size + size // 16:
+            if stop is not None and stop - end <= most + size // 16:
                 wanted = stop - end + (stop == text.size)
                 block = next_block(stream, text.parser.syntax, wanted, at_line_end=True)
             else:
-                block = next_block(stream, text.parser.syntax, size)
+                block = next_block(stream, text.parser.syntax, most)
             if block is None:
                 return ParsedRange(made, lines, end, complete=False)
             if not block:

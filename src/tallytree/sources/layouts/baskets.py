@@ -30,6 +30,11 @@ class BasketParser(NamedTuple):
     def syntax(self) -> Dialect:
         return self.dialect
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each cell is one item."""
+        return not (self.sides or self.cleaner.item_sep or self.cleaner.lists)
+
     def parse(self, block: bytes, made: ParsedChunks) -> None:
         for byte in self.unexpected:
             if (at := block.find(byte)) >= 0:

@@ -4,6 +4,7 @@ import re
 
 from tallytree.blocks.spans import working_bytes
 from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import MOST_BLOCK, PARSING_FACTOR
 from tallytree.sources.text.dialect import UNCLOSED, Syntax
 from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.streams import Stream
@@ -24,6 +25,19 @@ def next_block(
     end = syntax.whole_rows(data, at_line_end=at_line_end)
     stream.unread(data[end:])
     return data[:end] or None
+
+
+def block_of_long_cells(stream: Stream, syntax: Syntax, size: int) -> int:
+    """The next bytes that take no more memory than `size` bytes of short cells: twice, at most."""
+
+    def fitting(data: bytes) -> int:
+        cells = syntax.count_cuts(data)[0]
+        return len(data) * size * PARSING_FACTOR // max(working_bytes(len(data), cells), 1)
+
+    wanted = min(fitting(stream.peek(16 * KIB)) * 31 // 32, 2 * size, MOST_BLOCK)
+    while wanted > size and (fits := fitting(stream.peek(wanted))) < wanted:
+        wanted = fits * 31 // 32
+    return max(wanted, size)
 
 
 def rest_of_line(stream: Stream, most: int) -> bytes:
