@@ -14,6 +14,8 @@ PLACEHOLDERS = ("K", "N", "COL", "DIR", "ITEM", "CHAR", "NAME", "SIZE", "TEXT")
 
 def in_python(message: str) -> str:
     """`--layout long --id 1` becomes `layout='long', id=1`. Quoted labels stay as they are."""
+    if "--" not in message:
+        return message
     return re.sub(rf"{QUOTED}|(?<![^\s(])(?:{OPTION})(?: (?:{OPTION}))*", _keywords, message)
 
 

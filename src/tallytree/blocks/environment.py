@@ -6,7 +6,6 @@ import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,7 @@ import lmdb
 from tallytree.blocks.files import Array, pack, unpack
 from tallytree.errors import InputError, RunError, cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
-from tallytree.resources.system import ask_ahead, available_memory, open_file
+from tallytree.resources.system import ask_ahead, open_file, surely_cached_bytes
 from tallytree.units import KIB, MIB
 
 # Pages reached through the map count as resident, and each visit maps some neighbours too.
@@ -42,11 +41,6 @@ def file_identity(path: Path) -> tuple[int, int]:
 def _packed(arrays: Sequence[Array]) -> bytes:
     """Blocks are small, and NumPy would spend longer handing the GIL over than copying."""
     return b"".join(pack(arrays))
-
-
-@cache
-def _surely_cached() -> int:
-    return available_memory() // 16
 
 
 class Environment:
@@ -104,7 +98,7 @@ class Environment:
 
     def expect(self, key: int, size: int) -> None:
         """A block that was appended will soon be read."""
-        if self._length > _surely_cached():
+        if self._length > surely_cached_bytes():
             ask_ahead(
                 self._file, (key >> SERIAL_BITS) * self._page_size, size + 5 * self._page_size
             )

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tallytree.errors import cannot_write, damaged
 from tallytree.resources.scratch import ledger_of
-from tallytree.resources.system import ask_ahead, open_file, read_at
+from tallytree.resources.system import ask_ahead, open_file, read_at, surely_cached_bytes
 
 Array = NDArray[Any]
 # A block is: checksum of the rest, number of arrays, (type, length) of each, then each array,
@@ -84,6 +84,8 @@ class FileRef(NamedTuple):
 def expect(refs: Sequence[Ref], at: int) -> None:
     """The block at this place, if there is one, will soon be read."""
     if at < len(refs) and isinstance(ref := refs[at], FileRef):
+        if len(refs) * ref.size < surely_cached_bytes():
+            return
         with suppress(OSError), open(ref.path, "rb", 0) as file:
             ask_ahead(file.fileno(), ref.offset, ref.size)
 

@@ -14,7 +14,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -242,6 +242,12 @@ def available_memory() -> int:
                 figures = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 room.append(free + sum(int(figures.get(name, 0)) for name in cached))
     return max(0, min(room))
+
+
+@cache
+def surely_cached_bytes() -> int:
+    """Files of no more than this need not be asked for ahead."""
+    return available_memory() // 16
 
 
 def usable_cores() -> int:
