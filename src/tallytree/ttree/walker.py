@@ -11,8 +11,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
-from cython.cimports.libc.stdlib import qsort
-from cython.cimports.libc.string import memcpy
+from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.tallytree.blocks.pointers import U32s, U64s
 
 from tallytree.blocks.results import Itemsets
@@ -24,8 +23,24 @@ require_compiled(cython.compiled, __name__)
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def compare(a: cython.p_const_void, b: cython.p_const_void) -> cython.int:
-    return 1 if cython.cast(U64s, a)[0] > cython.cast(U64s, b)[0] else -1
+def sort_by_item(path: U64s, spare: U64s, length: int64_t) -> cython.void:
+    """A radix sort on the upper half of each entry, a byte at a time."""
+    starts = cython.declare(uint32_t[257])
+    bits: uint64_t = 0
+    for k in range(length):
+        bits |= path[k]
+    shift: int64_t = 32
+    while shift < 64 and bits >> shift:
+        memset(starts, 0, cython.sizeof(starts))
+        for k in range(length):
+            starts[(path[k] >> shift & 255) + 1] += 1
+        for k in range(256):
+            starts[k + 1] += starts[k]
+        for k in range(length):
+            spare[starts[path[k] >> shift & 255]] = path[k]
+            starts[path[k] >> shift & 255] += 1
+        memcpy(path, spare, 8 * length)
+        shift += 8
 
 
 @cython.final
@@ -105,7 +120,7 @@ class Walker:
             ):
                 self.ordered += 1
             if self.length - self.ordered > 32:
-                qsort(path, self.length, 8, compare)
+                sort_by_item(path, cython.cast(U64s, self.required), self.length)
                 self.ordered = self.length
             for j in range(self.ordered, self.length):
                 entry, k = path[j], j
