@@ -11,7 +11,7 @@ import psutil
 import pytest
 from command import call, files_in, start, succeed, wait_until
 from mining import mined
-from systems import WINDOWS, budget_of, posix_only, with_files_up_to
+from systems import WINDOWS, WINE, budget_of, posix_only, with_files_up_to
 
 import tallytree
 from tallytree.ttree import growth
@@ -62,6 +62,7 @@ def test_unusable_input(folder, words, text, cause):
 
 
 @pytest.mark.parametrize("name", ["CTRL_BREAK_EVENT"] if WINDOWS else ["SIGINT", "SIGTERM"])
+@pytest.mark.skipif(WINE, reason="Wine delivers no Ctrl-Break")
 def test_a_signal_is_answered_promptly(folder, quest_file, name):
     own_group = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     process = start_mining(quest_file, folder, creationflags=own_group)

@@ -121,8 +121,9 @@ def test_a_damaged_partition_is_reported(budget, tmp_path, open_partition_store,
     forest, folder = forest_of(ROWS, tmp_path), budget.scratch.subfolder("wave")
     with mining_limits(forest, Resources(), budget) as limits:
         partition = stored_wave(forest, open_partition_store(folder), limits)
+        partition(2).release_memory()  # Windows lets nobody cut a mapped file short
         for path in folder.iterdir():
-            path.write_bytes(harm(path.read_bytes()))
+            path.write_bytes(harm(path.read_bytes().rstrip(b"\0")))
         with pytest.raises(RunError, match="damaged"):
             mine_alone(partition(2), forest, limits)
 

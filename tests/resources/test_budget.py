@@ -106,3 +106,9 @@ def test_a_container_limits_the_defaults(save, tmp_path, monkeypatch, group, fil
     monkeypatch.setattr(system, "CGROUPS", save(group, "own"))
     monkeypatch.setattr(system, "CGROUP_ROOT", tmp_path)
     assert (system.available_memory(), system.usable_cores()) == (300, 1)
+
+
+@given(limits, workers, st.integers(0, MIB))
+def test_a_little_less_free_memory_leaves_the_block_as_it_is(limit, count, taken):
+    sizes = Sizes.of_command(limit, count)
+    assert sizes.text_block(taken) == sizes.text_block(0)

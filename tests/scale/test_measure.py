@@ -11,7 +11,11 @@ def python(code, **options):
 def test_the_peak_is_the_childs_own():
     ballast = b"x" * (100 * MIB)
     assert python("pass").peak_rss_bytes < 30 * MIB < len(ballast)
-    assert 60 * MIB < python("b'x' * (60 << 20)").peak_rss_bytes < 90 * MIB
+    assert (
+        60 * MIB
+        < python("import time; b'x' * (60 << 20); time.sleep(0.1)").peak_rss_bytes
+        < 90 * MIB
+    )
 
 
 def test_every_ending_is_told_apart():

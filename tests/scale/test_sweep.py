@@ -12,6 +12,7 @@ from tallytree.scale import sweep
 from tallytree.scale.data import sample_text
 from tallytree.scale.measure import Measurement
 from tallytree.sources.read import read_source
+from tallytree.units import parse_bytes
 
 STATS = {"results": 5, "partitions": 1, "peak_scratch_bytes": 10}
 
@@ -46,8 +47,8 @@ def test_a_real_sweep_records_failures_and_goes_on(scale, tmp_path, capsys):
         *(("200", "failed"), ("200", "ok"), ("1000", "failed"), ("1000", "ok"))
     ]
     assert "too small" in records[0]["problem"]
-    assert 20 << 20 < int(records[1]["peak_rss_bytes"]) <= 64 << 20
-    assert "memory 64M: time" in capsys.readouterr().out
+    assert 20 << 20 < int(records[1]["peak_rss_bytes"]) <= parse_bytes(budget_of(64))
+    assert f"memory {budget_of(64)}: time" in capsys.readouterr().out
     for name in ("rows.png", "memory.png"):
         assert (tmp_path / "out" / name).read_bytes().startswith(b"\x89PNG")
     assert "Python" in (tmp_path / "out" / "machine.txt").read_text()

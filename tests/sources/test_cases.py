@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from command import call
+from systems import budget_of
 
 CASES = sorted(path.parent for path in (Path(__file__).parents[1] / "cases").glob("*/case.json"))
 
@@ -14,7 +15,8 @@ CASES = sorted(path.parent for path in (Path(__file__).parents[1] / "cases").glo
 @pytest.mark.parametrize("folder", CASES, ids=lambda folder: folder.name)
 def test_case(folder, tmp_path):
     case = json.loads((folder / "case.json").read_bytes())
-    words = case["command"], next(folder.glob("input.*")), *case["args"]
+    options = (budget_of(64) if word == "64M" else word for word in case["args"])
+    words = case["command"], next(folder.glob("input.*")), *options
     done = call(*words, "-o", "out.jsonl", "--stats", "stats.json", cwd=tmp_path)
     if "refuse" in case or done.returncode:
         causes = case.get("refuse") or case.get("or_refuse") or []

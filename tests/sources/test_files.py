@@ -19,8 +19,13 @@ from shop import FLAGS, ITEMS, LINES, ROWS, as_csv, counted, read
 
 import tallytree
 from tallytree import InputError
+from tallytree.blocks.spans import working_bytes
 from tallytree.output.atomic import whole_file
+from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.sources import files
+from tallytree.sources.text.cutter import block_of_long_cells
+from tallytree.sources.text.dialect import Dialect
+from tallytree.sources.text.streams import Stream
 
 labels = st.text('ab1 ,;"\né', min_size=1, max_size=4).map(str.strip).filter(bool)
 labelled = st.lists(st.lists(labels, min_size=1, max_size=4), min_size=1, max_size=30)
@@ -338,3 +343,21 @@ def test_a_wildcard_stands_for_its_matches_unless_a_file_has_that_name(save, tmp
         save(text, name)
     assert mined(tmp_path / "?.txt", 1) == {frozenset(["tea"]): 2}
     assert mined(tmp_path / "[a].txt", 1) == {frozenset(["jam"]): 1}
+
+
+def test_a_block_may_start_with_a_long_label(save):
+    label = "x" * 20_000
+    with tallytree.mine(save(f"{label} b\nb\n{label}\n", "a.dat"), min_count=2) as found:
+        assert dict(found) == {(label,): 2, ("b",): 2}
+
+
+@pytest.mark.parametrize("label_bytes", [1, 3, 12])
+def test_a_block_of_long_cells_is_longer_and_takes_no_more_memory(save, label_bytes):
+    """The cells get shorter where a block that was judged by its start would end."""
+    size, dialect = 20_000, Dialect(" ")
+    path = save(("x" * label_bytes + "\n") * (17_000 // (label_bytes + 1)) + "y\n" * 5_000 * 8)
+    with Stream.open(path, None, 0) as stream:
+        block = stream.read(block_of_long_cells(stream, dialect, size))
+    assert size <= len(block) <= 2 * size and (len(block) > size) == (label_bytes > 1)
+    needed = working_bytes(len(block), dialect.count_cuts(block)[0])
+    assert len(block) == size or needed <= size * PARSING_FACTOR

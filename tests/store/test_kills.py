@@ -52,7 +52,8 @@ def test_a_killed_load_leaves_the_old_rows_or_the_new(seed, quest_file, tmp_path
         assert mined(store, 1500 * now) == {items: count * now for items, count in once.items()}
         loads, kills = now, kills + killed
     succeed(*words)
-    assert len(os.listdir(store)) == loads + 2
+    # An empty draft stays for a minute, since a live run may be about to lock it.
+    assert sum(path.stat().st_size > 0 for path in store.iterdir()) == loads + 2
 
 
 @pytest.mark.process

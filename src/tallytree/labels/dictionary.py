@@ -96,7 +96,7 @@ class Dictionary:
                 room = min(self.size * (4 if self.size < 1 << 16 else 1), 4 * spans.size)
                 self._make_room(self.size + max(min(room, spans.size - done), self.size // 2))
             else:
-                length = int(spans.ends[done]) - int(spans.starts[done])
+                length = int(spans.take(slice(done, done + 1)).lengths()[0])
                 self.text = _grown(self.text, self.text.shape[0] * 3 // 2 + length)
         return codes
 

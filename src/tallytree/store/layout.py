@@ -82,6 +82,10 @@ class LoadFiles:
     def __init__(self, folder: Path) -> None:
         self._folder, self._recent = folder.resolve(), deque[Environment](maxlen=MOST_OPEN)
 
+    def close(self) -> None:
+        """A traceback may keep this alive, and Windows deletes no file that is mapped."""
+        self._recent.clear()
+
     def order(self, first: Load) -> Order:
         return Order(Labels.of_block(self.ref(first, ORDER_KEY, first.order_bytes).read()))
 

@@ -47,7 +47,7 @@ def append(
     if is_store(source):
         raise InputError("The source is a store itself. Load the files that it was made from.")
     files = [path for path in source_files(source) if path.is_file()]
-    with claim(folder, MANIFEST, "store"):
+    with claim(folder, MANIFEST, "store"), closing(layout.LoadFiles(folder)) as stored:
         loads = read_manifest(folder) if is_store(folder) else []
         sources = [
             {"name": path.name, "bytes": path.stat().st_size, "checksum": file_checksum(path)}
@@ -61,7 +61,7 @@ def append(
             raise InputError("A store keeps labels that are str or int. Convert the others.")
         progress.say(spool.description)
         if loads:
-            refuse_other_labels(spooler, spool, layout.LoadFiles(folder).order(loads[0]), budget)
+            refuse_other_labels(spooler, spool, stored.order(loads[0]), budget)
         fingerprint = rows_fingerprint(spool.chunks, budget)
         for number, load in enumerate(loads, 1):
             told_by_ids = load.id_index_bytes and spooler.total.ids and not new_orders
@@ -75,8 +75,9 @@ def append(
             _sweep(folder)
             with OrderIds(spooler, budget) as ids:
                 if not (again or new_orders):
-                    ids.refuse_shared(layout.LoadFiles(folder), loads)
-                load = _write_load(spool, ids, folder, loads, segment_rows, budget)
+                    ids.refuse_shared(stored, loads)
+                order = stored.order(loads[0]) if loads else _first_order(spool, budget)
+                load = _write_load(spool, order, ids, folder, loads, segment_rows, budget)
             precedent = spooler.first and stored_form(spooler.first)
             loads.append(
                 load._replace(fingerprint=fingerprint, sources=sources, precedent=precedent)
@@ -123,6 +124,7 @@ def _first_order(spool: Spool, budget: Budget) -> layout.Order:
 
 def _write_load(
     spool: Spool,
+    order: layout.Order,
     ids: OrderIds,
     folder: Path,
     loads: Sequence[Load],
@@ -130,7 +132,6 @@ def _write_load(
     budget: Budget,
 ) -> Load:
     path = folder / f"load-{os.urandom(8).hex()}.mdb"
-    order = layout.LoadFiles(folder).order(loads[0]) if loads else _first_order(spool, budget)
     budget.hold(order.labels.nbytes + order.index.nbytes, "the store's order of items")
     index: list[tuple[int, ...]] = []
     tree_sizes: list[int] = []
