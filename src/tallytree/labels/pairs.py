@@ -15,6 +15,7 @@ from tallytree.blocks.spill import Buckets
 from tallytree.labels.dictionary import hash_spans
 from tallytree.labels.records import pack_records, unpack_pairs
 from tallytree.resources.budget import Budget
+from tallytree.resources.sizes import ESTIMATE_MARGIN, HEAP_GAPS
 from tallytree.resources.system import trim_heap
 from tallytree.resources.workers import check_stop
 from tallytree.units import KIB, MIB
@@ -152,11 +153,10 @@ class PairSpill:
             pieces.append(data)
             size, records = size + len(data), records + int(count)
             if size > limit or number == len(blocks):
-                # Arrays that grow from round to round leave gaps in the heap.
                 trim_heap()
-                if (need := _group_bytes(size, records) * 9 // 8) > self._budget.free:
+                if (need := _group_bytes(size, records) * HEAP_GAPS) > self._budget.free:
                     growth = len(blocks) / number  # if the rest holds as many different pairs
-                    self._budget.require(int(need * growth * 17 / 16), purpose)
+                    self._budget.require(int(need * growth * ESTIMATE_MARGIN), purpose)
                 pairs = unpack_pairs(np.concatenate(pieces), records)
                 pieces.clear()
                 packed = pack_pairs(*condense(*pairs))
