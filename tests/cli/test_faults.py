@@ -14,7 +14,9 @@ from mining import mined
 from systems import WINDOWS, WINE, budget_of, posix_only, with_files_up_to
 
 import tallytree
+from tallytree.scale.measure import measure_tallytree
 from tallytree.ttree import growth
+from tallytree.units import parse_bytes
 
 pytestmark = pytest.mark.process
 SLOW = "--min-count", 1, "--kind", "closed", "--scratch", "scratch", "-o", "out.txt"
@@ -153,3 +155,22 @@ def test_paths_and_labels_beyond_ascii_whatever_the_locale(folder, monkeypatch):
 def test_a_pattern_of_items_is_never_taken_for_files(folder):
     words = "mine", "-", "--min-count", 1, "--without-matching", "out*"
     assert succeed(*words, input="outlet\ntea\ntea\n") == "tea (2)\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "row", "options"),
+    [
+        ("a.csv", lambda items: f"{len(items)},{'|'.join(items)}", ["--item-sep", "|"]),
+        ("a.csv", lambda items: f"{len(items)},[{' '.join(items)}]", []),
+        ("a.jsonl", lambda items: f'{{"items": [{",".join(items)}]}}', []),
+    ],
+    ids=["item-sep", "list", "json"],
+)
+@pytest.mark.parametrize("size", [60_000, 400_000])
+def test_a_first_cell_of_many_items_keeps_the_budget(folder, name, row, options, size):
+    rows = [row(list(map(str, range(length)))) for length in (size, *range(3, 12))]
+    (folder / name).write_text("\n".join(["id,items"] * (name == "a.csv") + rows))
+    words = "mine", name, "--item", "items", *options, "--min-count", 9, "--count", "--workers", 1
+    run = measure_tallytree(*words, "--memory", budget_of(48))
+    assert run.peak_rss_bytes <= parse_bytes(budget_of(48))
+    assert run.status == "ok" or "Pass --memory" in run.problem

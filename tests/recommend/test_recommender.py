@@ -11,6 +11,7 @@ from listings import rule_listing
 from oracle import baskets, brute_force, brute_force_rules
 from refusals import refused
 
+import tallytree
 from tallytree import BudgetError
 from tallytree.api.association import AssociationRules
 from tallytree.cli.recommend import command
@@ -144,3 +145,13 @@ def test_the_advice_for_many_labels_works_at_once(save):
         Recommender(path, memory="12M")
     with Recommender(path, memory=re.search(r"(\d+M) or more", refusal.value.message)[1]) as found:
         assert found.recommend(["a7"])[0].item == "b7"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("whole milk", "milk"), ("milk shaek", "milk shake"), ("oliv", "olive oil")],
+)
+def test_an_unknown_item_gets_the_nearest_label(typed, meant):
+    rules = tallytree.mine_rules([["milk", "olive oil", "milk shake"]], 0.5, 0.5)
+    with pytest.warns(UserWarning, match=f"did you mean '{meant}'\\?"):
+        rules.recommend([typed])

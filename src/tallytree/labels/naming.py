@@ -2,7 +2,7 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,14 +49,24 @@ def require_known(keys: Labels, dictionaries: Sequence[Ref]) -> None:
     raise InputError(_unknown(wanted.texts()[int(known.argmin())], sorted(candidates)))
 
 
-def _unknown(key: str, candidates: list[str]) -> str:
+def near_matches(word: str, texts: Collection[str]) -> list[str]:
+    """Up to three: slips of the hand, or else its own words, or else whatever is like it."""
     from difflib import get_close_matches
 
+    return (
+        get_close_matches(word, texts, cutoff=0.8)
+        or [text for text in word.split() if text in texts]
+        or get_close_matches(word, texts)
+        or [text for text in texts if word in text]
+    )[:3]
+
+
+def _unknown(key: str, candidates: list[str]) -> str:
     from tallytree.labels.keys import shown
 
     spelling = {shown(label).strip("'").casefold(): shown(label) for label in candidates}
     word = shown(key).strip("'").casefold()[:200]
-    near = get_close_matches(word, spelling) or [text for text in spelling if word in text][:3]
+    near = near_matches(word, spelling)
     if "=" in word and not any(
         "=" in text for text in spelling if text.startswith(word.partition("=")[0])
     ):

@@ -3,7 +3,6 @@
 import sys
 from array import array
 from collections.abc import Hashable, Iterable, Iterator
-from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.results import Itemsets
 from tallytree.labels.index import clean_text
+from tallytree.labels.naming import near_matches
 from tallytree.options import several
 from tallytree.resources.budget import Budget
 
@@ -68,8 +68,7 @@ class Vocabulary:
         spelling = {str(label).casefold(): label for label in self._codes}
         named = []
         for label in unknown:
-            word = str(label).casefold()[:200]
-            near = get_close_matches(word, spelling) or [s for s in spelling if word in s][:3]
+            near = near_matches(str(label).casefold()[:200], spelling)
             hint = " or ".join(repr(spelling[text]) for text in near)
             named.append(f"{label!r} (did you mean {hint}?)" if near else repr(label))
         named[MOST_NAMED:] = ["others"] * (len(named) > MOST_NAMED)

@@ -18,6 +18,7 @@ from tallytree.sources.text.spelling import LISTED, without_point
 Attempt = Callable[[Reading], tuple[Sample, Shape, Reading]]
 MOST_READINGS, MOST_STEPS = 8, 4
 SHOWN_TRANSACTIONS, SHOWN_ITEMS, SHOWN_CHARACTERS = 3, 4, 24
+MOST_IN_LIST = 4096  # of one row's items: as Python objects, more could pass a small budget
 
 
 def advised(doubt: Ambiguous, attempt: Attempt, reading: Reading) -> Problem:
@@ -112,7 +113,7 @@ def transactions_of(sample: Sample, shape: Shape, reading: Reading) -> Rows:
 
 def _items(cells: Row, shape: Shape, reading: Reading) -> Row:
     if shape.lists:
-        return LISTED.labels(split_lists(Labels.of(cells))[0]).texts()
+        return LISTED.labels(split_lists(Labels.of(cells))[0].take(slice(MOST_IN_LIST))).texts()
     if reading.item_sep not in (None, NO_ITEM_SEP):
         cells = [part.strip() for cell in cells for part in cell.split(reading.item_sep)]
     return list(map(without_point, cells)) if shape.pointed else cells

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,7 +72,7 @@ def open_json(
     if document := DOCUMENT.match(stream.peek(USUAL_BYTES)):
         head.take(document.end())
         stream.filter(partial(_without_closing_bracket, stream.name))
-    data = _first_rows(head, spooler)
+    data = _first_rows(head, spooler, by_line=not document)
     first_line = data.lstrip().partition(b"\n")[0] + b"\n"
     if by_line := not document and whole_values(first_line) >= len(first_line.rstrip(b", \t\r\n")):
         container = "JSON Lines"
@@ -106,13 +106,18 @@ def _without_closing_bracket(name: str, file: Any) -> Iterator[bytes]:
         raise InputError(f"{name} is a JSON array that does not end in ]. Is it cut short?")
 
 
-def _first_rows(head: Head, spooler: Spooler) -> bytes:
+def _first_rows(head: Head, spooler: Spooler, *, by_line: bool) -> bytes:
     """At least one, if the text has any."""
     size = USUAL_BYTES
     while len(data := head.stream.peek(size)) == size:
         if end := whole_values(data):
             return legible(data[:end]) + b"\n"
         size *= 2
+        if by_line and 8 * size > spooler.budget.free:  # so that the advice is for all of it
+            pieces = takewhile(
+                lambda piece: b"\n" not in piece, head.stream.pieces_ahead(size // 2)
+            )
+            size = max(size, 1 << (sum(map(len, pieces)) + PIECE_BYTES).bit_length())
         spooler.budget.require(8 * size, f"the first JSON value of {head.stream.name}")
     return legible(data) + b"\n"
 

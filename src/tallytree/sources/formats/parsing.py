@@ -241,7 +241,7 @@ def _parse_long_row(stream: Stream, text: Text, spooler: Spooler) -> None:
                 read_sequence(stream, cast(BasketParser, text.parser), made, budget, purpose)
             _accept(ParsedRange(made, 1, stream.offset), text, spooler)
             return
-        row, working = long_row(stream, text.parser.syntax, budget)
+        row, working = long_row(stream, text.parser.syntax, spooler.item_marks, budget)
     except Problem as problem:
         raise text.refusal(0, problem.message) from None
     with budget.reserve(working, purpose):

@@ -1,6 +1,7 @@
 """Cut a stream into blocks of whole rows."""
 
 import re
+from collections.abc import Callable
 
 from tallytree.blocks.spans import working_bytes
 from tallytree.resources.budget import Budget
@@ -55,32 +56,40 @@ def rest_of_line(stream: Stream, most: int) -> bytes:
     return b"".join(pieces)
 
 
-def long_row(stream: Stream, syntax: Syntax, budget: Budget) -> tuple[bytes, int]:
+def long_row(
+    stream: Stream, syntax: Syntax, item_marks: bytes, budget: Budget
+) -> tuple[bytes, int]:
     """The next row, however long, with perhaps a few more, and the bytes that parsing takes."""
+
+    def count(data: bytes) -> int:
+        return max([syntax.count_cuts(data)[0], *map(data.count, item_marks)])
+
     row, cells, first_line = b"", 0, 0
     while not (end := syntax.whole_rows(row)):
         if first_line and len(row) > first_line + LONGEST_QUOTED_LINES:
             raise Problem(0, UNCLOSED)
         if working_bytes(len(row), cells) > budget.free:
-            _refuse(stream, syntax, budget, len(row), cells)
+            _refuse(stream, count, budget, len(row), cells)
         if not (more := stream.read(max(KIB, len(row) // 8))):
             row += b"\n"
             end = len(row)
             break
         if not first_line and (found := LINE_END.search(more)):
             first_line = len(row) + found.end()
-        row, cells = row + more, cells + syntax.count_cuts(more)[0]
+        row, cells = row + more, cells + count(more)
         _require_length(first_line or len(row))
     end = syntax.whole_rows(row[:first_line], at_line_end=True) or end
     stream.unread(row[end:])
     row = row[:end]
-    return row, working_bytes(len(row), syntax.count_cuts(row)[0])
+    return row, working_bytes(len(row), count(row))
 
 
-def _refuse(stream: Stream, syntax: Syntax, budget: Budget, size: int, cells: int) -> None:
+def _refuse(
+    stream: Stream, count: Callable[[bytes], int], budget: Budget, size: int, cells: int
+) -> None:
     """Measure the rest of the line, to name a budget that would do."""
     while piece := rest_of_line(stream, 256 * KIB):
-        size, cells = size + len(piece), cells + syntax.count_cuts(piece)[0]
+        size, cells = size + len(piece), cells + count(piece)
         _require_length(size)
         if piece.endswith((b"\n", b"\r")):
             break
