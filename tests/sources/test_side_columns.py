@@ -2,6 +2,7 @@ import operator
 import re
 from collections import Counter
 from fnmatch import fnmatchcase
+from itertools import groupby
 
 import numpy as np
 import pandas
@@ -14,8 +15,11 @@ from refusals import refused
 from sales import CONTAINERS, LINES, baskets_of, contained, order_lines, orders_of, value_of
 
 import tallytree
+from tallytree.blocks.labels import Labels
+from tallytree.blocks.spans import Spans
 from tallytree.errors import BudgetError, InputError
-from tallytree.sources.text.measures import number_of
+from tallytree.sources.layouts.regroup import number_runs, run_starts
+from tallytree.sources.text.measures import number_of, numbers_of
 
 containers = st.sampled_from(CONTAINERS)
 block_sizes = st.sampled_from([150, 1 << 16])
@@ -225,3 +229,16 @@ def test_the_budget_that_is_named_for_many_names_is_enough():
         mined([["c7"]], 1, labels=names, memory="16M")
     (enough,) = re.findall(r"Pass --memory (\w+)", refusal.value.message)
     assert mined([["c7"]], 1, labels=names, memory=enough) == {frozenset(["product 7"]): 1}
+
+
+@given(st.lists(st.tuples(st.integers(0, 20), st.integers(0, 20), st.integers(1, 3))))
+def test_runs_of_equal_cells_are_numbered(shapes):
+    texts = [("x" * at + "y").ljust(size, "x")[:size] for size, at, n in shapes for _ in range(n)]
+    firsts, runs = number_runs(run_starts(Spans.of(Labels.of(texts))))
+    assert [texts[firsts[run]] for run in runs] == texts
+    assert [texts[at] for at in firsts if texts[at]] == [text for text, _ in groupby(texts) if text]
+
+
+@given(st.lists(st.from_regex(r"-?[0-9]{0,10}\.?[0-9]{0,8}[-.e]?", fullmatch=True), min_size=20))
+def test_a_column_of_numbers_is_read_as_each_alone_would_be(texts):
+    assert repr(numbers_of(Labels.of(texts)).tolist()) == repr(list(map(number_of, texts)))

@@ -17,7 +17,7 @@ from tallytree.options import Condition, Reading
 from tallytree.sources.detect.shape import Shape
 from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.layouts.ids import joined_keys, plain_ids
-from tallytree.sources.layouts.regroup import run_starts
+from tallytree.sources.layouts.regroup import number_runs, run_starts
 from tallytree.sources.spooler import Facts, Spooler
 from tallytree.sources.text.measures import (
     MOST_MOMENT,
@@ -33,6 +33,7 @@ from tallytree.sources.text.problems import Problem
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 MOST_WEIGHT, MOST_VALUE = 10**9, 10**12
 MOST_GROUPS = 10_000
+RUN_SAMPLE = 256
 NO_NUMBER = "no number. Correct it, or name it with --missing if it means none."
 NO_TIME = (
     "no time in {}. Say how times are spelt with --time-format, as in '%d/%m/%Y %H:%M' for "
@@ -119,10 +120,14 @@ class SideColumns(NamedTuple):
         return facts
 
     def _cells(self, at: int, spans: Spans) -> Cells:
-        starts = run_starts(spans)  # the lines of an order mostly agree
-        raw, codes = distinct(spans.take(np.flatnonzero(starts)))
+        # The lines of an order mostly agree on its date, and not on a price.
+        if 2 * np.count_nonzero(run_starts(spans.take(slice(RUN_SAMPLE)))) < RUN_SAMPLE:
+            firsts, runs = number_runs(run_starts(spans))
+            raw, codes = distinct(spans.take(firsts))
+            codes = codes.take(runs)
+        else:
+            raw, codes = distinct(spans)
         texts = self.cleaner.spelling.labels(raw)
-        codes = codes.take(np.cumsum(starts, dtype=np.int32) - 1)
         return Cells(self.names[at], spans, texts, codes, self.cleaner.absent(texts))
 
     @property

@@ -1,6 +1,7 @@
 """The long layout: order lines, in any order, become (id, item) pairs and then transactions."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.layouts.grouping import Grouping
 from tallytree.sources.layouts.ids import joined_keys, plain_ids
 from tallytree.sources.layouts.line_figures import LineFigures
-from tallytree.sources.layouts.regroup import run_starts
+from tallytree.sources.layouts.regroup import number_runs, run_starts
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
@@ -73,8 +74,7 @@ class OrderLines(NamedTuple):
     ) -> None:
         """Row r has the cells from offsets[r] up to offsets[r + 1], or else just cell r."""
         # The lines of an order mostly follow each other, and its id is then cleaned only once.
-        starts = np.logical_or.reduce(list(map(run_starts, ids)))
-        firsts, run = np.flatnonzero(starts), np.cumsum(starts, dtype=np.int32) - 1
+        firsts, run = number_runs(reduce(np.logical_or, map(run_starts, ids)))
         key_parts = [plain_ids(self.cleaner.spelling.labels(own.take(firsts))) for own in ids]
         empty = [np.diff(part.offsets) == 0 for part in key_parts]
         keys = joined_keys(key_parts)

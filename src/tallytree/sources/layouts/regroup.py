@@ -157,7 +157,7 @@ def run_starts(spans: Any) -> Any:
     ends: cython.const[uint32_t][:] = spans.ends
     skip: uint32_t = spans.skip
     differs: uint8_t[::1] = np.ones(starts.shape[0], np.uint8)
-    words = cython.declare(uint64_t[2])
+    words = cython.declare(uint64_t[4])
     at: int64_t
     with cython.nogil:
         for at in range(1, starts.shape[0]):
@@ -170,11 +170,32 @@ def run_starts(spans: Any) -> Any:
                 memcpy(words, cython.address(text[own]), 8)
                 memcpy(words + 1, cython.address(text[other]), 8)
                 differs[at] = (words[0] ^ words[1]) << 64 - 8 * length != 0
+            elif 8 < length <= 16:  # as dates are
+                memcpy(words, cython.address(text[own]), 8)
+                memcpy(words + 1, cython.address(text[other]), 8)
+                memcpy(words + 2, cython.address(text[own + length - 8]), 8)
+                memcpy(words + 3, cython.address(text[other + length - 8]), 8)
+                differs[at] = (words[0] ^ words[1]) | (words[2] ^ words[3]) != 0
             else:
                 differs[at] = (
                     memcmp(cython.address(text[own]), cython.address(text[other]), length) != 0
                 )
     return np.asarray(differs).view(np.bool_)
+
+
+def number_runs(run_starts: Any) -> tuple[Any, Any]:
+    """Where each run starts, and the run of each place."""
+    starts: cython.const[uint8_t][::1] = run_starts.view(np.uint8)
+    firsts: int64_t[::1] = np.empty(np.count_nonzero(run_starts) + 1, np.int64)
+    runs: int32_t[::1] = np.empty(starts.shape[0], np.int32)
+    count: int32_t = 0
+    at: int64_t
+    with cython.nogil:
+        for at in range(starts.shape[0]):
+            firsts[count] = at
+            count += starts[at]
+            runs[at] = count - 1
+    return np.asarray(firsts)[:count], np.asarray(runs)
 
 
 @cython.cfunc

@@ -9,6 +9,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
+from tallytree.sources.text.decimals import short_decimals
 
 CURRENCY = "$£€¥ \xa0"
 PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
@@ -35,6 +36,13 @@ def number_of(text: str, decimal_comma: bool = False) -> float:
 
 
 def numbers_of(cells: Labels, decimal_comma: bool = False) -> Array:
+    numbers = short_decimals(cells)
+    if len(others := np.flatnonzero(np.isnan(numbers))):
+        numbers[others] = _any_numbers(cells.take(others), decimal_comma)
+    return numbers
+
+
+def _any_numbers(cells: Labels, decimal_comma: bool) -> Array:
     texts = cells.texts()
     if cells.text.max(initial=0) <= ord("9"):
         with suppress(ValueError):
