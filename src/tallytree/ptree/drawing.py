@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby, pairwise
-from os.path import commonprefix
+from itertools import groupby, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +36,7 @@ def _below(rows: list[tuple[Row, int]], shared: int, depth: int) -> Iterator[Nod
     longer = (entry for entry in rows if len(entry[0]) > shared)
     for _, group in groupby(longer, key=lambda entry: entry[0][shared]):
         branch = list(group)
-        path = tuple(commonprefix([row for row, _ in branch]))
+        ends = zip(branch[0][0], branch[-1][0], strict=False)  # the rows are sorted
+        path = tuple(item for item, _ in takewhile(lambda pair: pair[0] == pair[1], ends))
         yield Node(depth, path[shared:], sum(weight for _, weight in branch))
         yield from _below(branch, len(path), depth + 1)
