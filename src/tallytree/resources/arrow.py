@@ -6,9 +6,10 @@ from types import ModuleType
 from typing import NamedTuple
 
 from tallytree.resources.budget import Budget
+from tallytree.resources.system import RELEASES_CODE
 from tallytree.units import MIB
 
-IMPORT_BYTES = 41 * MIB
+IMPORT_BYTES = (41 if RELEASES_CODE else 54) * MIB
 MAPPED_BYTES = 66 * MIB  # during the import, where the system maps whole libraries at once
 COMPUTE_BYTES = 8 * MIB
 WORKING_BYTES = 12 * MIB  # code that is paged in on first use, and small buffers

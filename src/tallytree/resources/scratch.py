@@ -142,11 +142,12 @@ class Scratch(Ledger):
 
 
 def folder_bytes(folder: Path | str) -> int:
+    """Tasks delete files meanwhile. Windows has several errors for that, and stale listings."""
     total = 0
-    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+    with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            with suppress(FileNotFoundError):  # a task has just deleted it
-                total += folder_bytes(entry.path) if entry.is_dir() else entry.stat().st_size
+            with suppress(OSError):
+                total += folder_bytes(entry.path) if entry.is_dir() else os.stat(entry).st_size
     return total
 
 
