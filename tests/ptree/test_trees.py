@@ -115,7 +115,8 @@ def test_a_partition_is_mined_with_the_others_deleted(budget, tmp_path):
     "open_partition_store", [lambda folder: LmdbPartitions(folder, 1), FilePartitions]
 )
 @pytest.mark.parametrize(
-    "harm", [lambda data: data[: len(data) // 2], lambda data: data.replace(b"<u2", b"<u1")]
+    "harm",
+    [lambda data: data[: len(data.rstrip(b"\0")) // 2], lambda data: data.replace(b"<u2", b"<u1")],
 )
 def test_a_damaged_partition_is_reported(budget, tmp_path, open_partition_store, harm):
     forest, folder = forest_of(ROWS, tmp_path), budget.scratch.subfolder("wave")
@@ -123,7 +124,7 @@ def test_a_damaged_partition_is_reported(budget, tmp_path, open_partition_store,
         partition = stored_wave(forest, open_partition_store(folder), limits)
         partition(2).release_memory()  # Windows lets nobody cut a mapped file short
         for path in folder.iterdir():
-            path.write_bytes(harm(path.read_bytes().rstrip(b"\0")))
+            path.write_bytes(harm(path.read_bytes()))
         with pytest.raises(RunError, match="damaged"):
             mine_alone(partition(2), forest, limits)
 

@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, forced, mined
 from oracle import baskets
-from systems import KILLED, budget_of
+from systems import KILLED, WINDOWS, budget_of
 
 import tallytree
 from tallytree import InputError
@@ -52,8 +52,8 @@ def test_a_killed_load_leaves_the_old_rows_or_the_new(seed, quest_file, tmp_path
         assert mined(store, 1500 * now) == {items: count * now for items, count in once.items()}
         loads, kills = now, kills + killed
     succeed(*words)
-    # An empty draft stays for a minute, since a live run may be about to lock it.
-    assert sum(path.stat().st_size > 0 for path in store.iterdir()) == loads + 2
+    # On Windows an empty draft stays for a minute, since a live run may be about to lock it.
+    assert sum(not WINDOWS or path.stat().st_size > 0 for path in store.iterdir()) == loads + 2
 
 
 @pytest.mark.process
