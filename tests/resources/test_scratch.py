@@ -10,6 +10,7 @@ from refusals import refused
 
 import tallytree
 from tallytree.blocks.files import BlockFile
+from tallytree.blocks.spill import Buckets
 from tallytree.errors import LimitError, ScratchError
 from tallytree.resources.scratch import Scratch, sweep
 from tallytree.units import MIB
@@ -47,3 +48,17 @@ def test_the_advised_limit_works(quest_file, question, limit):
     advised = re.search(r"--max-scratch (\d+M)", refusal.value.message)[1]
     with tallytree.mine(quest_file, max_scratch=advised, **question) as found:
         assert found.stats["peak_scratch_bytes"] <= int(advised[:-1]) * MIB
+
+
+def test_buckets_go_when_dropped_but_not_with_a_forked_child(tmp_path, monkeypatch):
+    scratch = Scratch(tmp_path)
+    own, inherited = Buckets(scratch), Buckets(scratch)
+    for buckets in own, inherited:
+        buckets.add(0, [np.arange(3)])
+    (ref,) = inherited.refs(0)
+    del own, buckets
+    with monkeypatch.context() as child:
+        child.setattr(os, "getpid", lambda: -1)
+        inherited.close()
+    assert [str(path) for path in scratch.folder.glob("*/*")] == [ref.path]
+    scratch.close()

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from mining import mined
 from refusals import refused
 from scipy import sparse
 from shop import FLAGS, ITEMS, LINES, ROWS, counted, read
@@ -169,3 +170,16 @@ def test_lists_under_a_list_of_names_are_refused():
 def test_numbers_have_the_same_keys_in_arrays_as_alone(numbers):
     keys = number_keys(np.array(numbers, np.int64)).labels().texts()
     assert keys == list(map(number_key, numbers))
+
+
+@given(st.data(), st.sampled_from(["int8", "uint16", "int32", "int64", "uint64"]), st.booleans())
+def test_whole_numbers_of_any_width_and_spread_are_order_lines(data, kind, in_order):
+    least, most = np.iinfo(kind).min, np.iinfo(kind).max
+    start = data.draw(st.sampled_from([least, 0, most - 5]))
+    near = st.integers(start, start + 5)
+    numbers = data.draw(st.sampled_from([near, near | st.integers(least, most)]))
+    lines = data.draw(st.lists(st.tuples(near, numbers), min_size=1, max_size=40))
+    frame = pd.DataFrame(np.array(sorted(lines) if in_order else lines, kind), columns=["o", "i"])
+    rows = [[item for own, item in lines if own == order] for order in dict(lines)]
+    found = mined(frame, 1, id="o", item="i", max_len=2)
+    assert found == mined(rows, 1, max_len=2, layout="baskets")

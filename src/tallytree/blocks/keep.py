@@ -1,6 +1,5 @@
 """Blocks of results kept in scratch space, to be read as often as need be."""
 
-import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -25,7 +24,7 @@ class BlockList[Block: (Itemsets, Rules)]:
     def __init__(self, block_type: type[Block], scratch: Scratch) -> None:
         self._type: type[Block] = block_type
         self._buckets = NarrowBuckets(scratch)
-        self.close: Callable[[], object] = weakref.finalize(self, self._buckets.close)
+        self.close = self._buckets.close
 
     def add(self, block: Block) -> None:
         self._buckets.add(0, block.arrays())

@@ -56,6 +56,26 @@ class Spans(NamedTuple):
         return Labels(offsets, text)
 
 
+class Coded(NamedTuple):
+    """Cell i is values[codes[i]]. What is asked of each cell is then asked once of each value."""
+
+    values: Spans
+    codes: NDArray[np.int32]
+
+    def take(self, which: NDArray[Any] | slice) -> Spans:
+        return self.values.take(self.codes[which])
+
+
+Cells = Spans | Coded
+EVERY = slice(None)
+
+
+def differs_from_last(numbers: NDArray[np.integer]) -> NDArray[np.bool_]:
+    differs = np.ones(len(numbers), np.bool_)
+    np.not_equal(numbers[1:], numbers[:-1], out=differs[1:])
+    return differs
+
+
 def working_bytes(text_bytes: int, cells: int) -> int:
     """The most that it takes to make a chunk of these cells, which is when all are different."""
     return 3 * text_bytes + 46 * cells

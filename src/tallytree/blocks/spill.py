@@ -5,10 +5,12 @@ by range.
 """
 
 import threading
+import weakref
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -24,12 +26,16 @@ LISTED_BLOCKS = 32
 
 
 class Buckets:
-    """Numbered lists of blocks in one scratch file, which goes on closing. Threads may share it."""
+    """Numbered lists of blocks in one scratch file. Threads may share it.
+
+    The file goes when this is closed or dropped, whatever references to blocks are left.
+    """
 
     def __init__(self, scratch: Scratch) -> None:
-        self._scratch = scratch
-        self._folder = scratch.subfolder("spill")
-        self._file = BlockFile(self._folder)
+        self._file = BlockFile(folder := scratch.subfolder("spill"))
+        self.close: Callable[[], object] = weakref.finalize(
+            self, _discard, self._file, folder, scratch
+        )
         self._lock = threading.Lock()
         # Offsets and sizes, flat: of the latest blocks, and of blocks that list the earlier ones.
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
@@ -68,17 +74,19 @@ class Buckets:
 
     def read(self, bucket: int) -> Iterator[list[Array]]:
         """The bucket's blocks, in the order in which they were added."""
-        return (ref.read() for ref in self.refs(bucket))
-
-    def close(self) -> None:
-        self._file.close()
-        self._scratch.discard(self._folder)
+        for ref in self.refs(bucket):
+            yield ref.read()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def _discard(file: BlockFile, folder: Path, scratch: Scratch) -> None:
+    file.close()
+    scratch.discard(folder)
 
 
 class NarrowBuckets(Buckets):

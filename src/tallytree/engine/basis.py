@@ -32,8 +32,7 @@ class Basis:
         """The items' different ids, ascending, with -1 for any that is unknown."""
         if not items:
             return np.zeros(0, np.int64)
-        keys = label_keys(items, bool(self.listing.labels.objects))
-        return np.unique(self._index.find(keys)).astype(np.int64)
+        return self._index.positions(label_keys(items, bool(self.listing.labels.objects)))
 
     def lists(self, listing: Listing[Itemsets], items: Sequence[Hashable]) -> bool:
         return count_in(listing, self.ids(items).tolist()) is not None

@@ -1,6 +1,5 @@
 """Recommendations for every basket of a source."""
 
-import weakref
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -38,12 +37,11 @@ class Keys:
     """The keys of baskets by their numbers from 1. Those stay on disk."""
 
     def __init__(self, ids: RefList, parts: int, scratch: Scratch) -> None:
-        kept, sizes = Buckets(scratch), [1]
-        weakref.finalize(self, kept.close)
+        self._kept, sizes = Buckets(scratch), [1]
         for ref in ids:
-            kept.add(0, block := ref.read())
+            self._kept.add(0, block := ref.read())
             sizes.append(Labels.of_block(block).size)
-        refs = RefList(kept.refs(0))
+        refs = RefList(self._kept.refs(0))
         self._read = lru_cache(1)(lambda at: Labels.of_block(refs[at].read()))
         self.starts = np.cumsum(sizes)
         self._parts = parts

@@ -33,7 +33,7 @@ class RankedItems(NamedTuple):
 
     def ids(self, items: Sequence[Hashable]) -> Array:
         """The items' different ids, ascending, with -1 for any that is not frequent."""
-        return np.array(sorted({*self.label_index.find(self.keys(items)).tolist()}), np.int64)
+        return self.label_index.positions(self.keys(items))
 
     def in_order(self, label_ids: Array) -> RankedItems:
         """Only these are mined."""

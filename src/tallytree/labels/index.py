@@ -45,6 +45,10 @@ class LabelIndex:
         """The position of each of the other labels, or -1."""
         return self._dictionary.find(Spans.of(other))
 
+    def positions(self, other: Labels) -> NDArray[np.int64]:
+        """The different results of `find`, ascending."""
+        return np.array(sorted({*self.find(other).tolist()}), np.int64)
+
     @property
     def nbytes(self) -> int:
         return self._dictionary.nbytes

@@ -1,6 +1,5 @@
 """The index of a recommender: shards of rules, in memory while they fit and on disk after that."""
 
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
@@ -86,8 +85,7 @@ class RuleIndex:
     ) -> None:
         self.steps = 0  # the nodes and rules looked at so far
         self._budget, self._items, self._entries = budget, listing.labels.size, []
-        overflow = Buckets(budget.scratch)
-        weakref.finalize(self, overflow.close)
+        self._overflow = Buckets(budget.scratch)
         size = budget.sizes.rule_shard(MAKING)
         room, kept, numbered = budget.sizes.resident_shards, 0, 0
         with budget.reserve(MAKING * size, PURPOSE):
@@ -98,11 +96,11 @@ class RuleIndex:
                 if kept + nbytes <= room:
                     kept += nbytes
                 else:
-                    entry = entry.moved_to(overflow)
+                    entry = entry.moved_to(self._overflow)
                 self._entries.append(entry)
                 numbered += rules.size
                 del shard, rules
-        self.nbytes = kept + MADE * size * bool(overflow.numbers())
+        self.nbytes = kept + MADE * size * bool(self._overflow.numbers())
 
     def pick(self, baskets: Itemsets, top: int) -> Array:
         """For each basket, `top` picks as `search` lays them out, best first."""

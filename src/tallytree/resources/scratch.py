@@ -99,7 +99,8 @@ class Scratch(Ledger):
             home.mkdir(parents=True, exist_ok=True)
             sweep(home)
             folder, lock = _make_locked_folder(home)
-            self.close = weakref.finalize(self, _close, folder, lock, os.getpid())
+            self._owner = os.getpid()
+            self.close = weakref.finalize(self, _close, folder, lock, self._owner)
             if limit is not None:
                 (folder / f"{LIMIT}{limit}").touch()
         except OSError as error:
@@ -138,7 +139,8 @@ class Scratch(Ledger):
             raise self.shortage(self.used() + size, purpose)
 
     def discard(self, folder: Path) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
+        if os.getpid() == self._owner:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def folder_bytes(folder: Path | str) -> int:

@@ -1,6 +1,8 @@
 """Drop the rules that are no more confident than a more general one."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import chain, groupby, starmap
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -53,7 +55,7 @@ def drop_redundant(
         return 2**lengths - 2
 
     for subsets in (nearest, every):
-        blocks = _unbeaten(with_subsets(blocks, subsets, look_up, piece))
+        blocks = starmap(_unbeaten, with_subsets(blocks, subsets, look_up, piece))
     yield from blocks
 
 
@@ -104,7 +106,6 @@ def nearest(rules: Rules) -> Counts:
 class Subrules(NamedTuple):
     """Some rules with a part of the antecedent of a block's rules, which are their `owners`."""
 
-    rules: Rules | None  # with the first of each block
     owners: Counts
     antecedent: Counts
     both: Counts
@@ -112,8 +113,11 @@ class Subrules(NamedTuple):
 
 def with_subsets(
     blocks: Iterable[Rules], subsets: Callable[[Rules], Counts], look_up: LookUp, piece: int
-) -> Iterator[Subrules]:
-    """`subsets` says how many each rule has: the `nearest`, which lack one item, or else all."""
+) -> Iterator[tuple[Rules, Iterator[Subrules]]]:
+    """Each block with its subrules, which must be read before the next block.
+
+    `subsets` says how many each rule has: the `nearest`, which lack one item, or else all.
+    """
     one_fewer = subsets is nearest
 
     def requests() -> Iterator[Request]:
@@ -129,18 +133,21 @@ def with_subsets(
                 yield Request(pick_subsets(rules, owners, choices, one_fewer), [owners, *carried])
                 carried = []
 
-    for counts, (owners, *carried) in look_up(requests()):
-        yield Subrules(
-            Rules.from_arrays(carried) if carried else None, owners, *counts.reshape(-1, 2).T
-        )
+    def numbered() -> Iterator[tuple[int, Rules, Subrules]]:
+        number, rules = 0, Rules.join([])
+        for counts, (owners, *carried) in look_up(requests()):
+            if carried:
+                number, rules = number + 1, Rules.from_arrays(carried)
+            yield number, rules, Subrules(owners, *counts.reshape(-1, 2).T)
+
+    for _, parts in groupby(numbered(), itemgetter(0)):
+        _, rules, first = next(parts)
+        yield rules, chain([first], map(itemgetter(2), parts))  # noqa: B031
 
 
-def _unbeaten(parts: Iterable[Subrules]) -> Iterator[Rules]:
-    rules, kept = Rules.join([]), np.zeros(0, bool)
-    for new, owners, antecedent, both in parts:
-        if new:
-            yield rules.take(kept)
-            rules, kept = new, np.ones(new.size, bool)
+def _unbeaten(rules: Rules, parts: Iterable[Subrules]) -> Rules:
+    kept = np.ones(rules.size, bool)
+    for owners, antecedent, both in parts:
         general = product(both, rules.antecedent.counts[owners])
         kept[owners[general >= product(antecedent, rules.counts[owners])]] = False
-    yield rules.take(kept)
+    return rules.take(kept)

@@ -42,14 +42,11 @@ def keep_significant(
         kept = adjusted <= math.log(alpha)
         return with_figures(rules.take(kept), np.exp(adjusted[kept]))
 
-    rules, log_p = Rules.join([]), np.zeros(0)
-    for new, owners, antecedent, both in with_subsets(blocks, nearest, look_up, piece):
-        if new:
-            yield passing(rules, log_p)
-            rules, log_p = new, np.full(new.size, -np.inf)
-            alone = new.antecedent.lengths() == 1
-            met, left, right = (own.counts[alone] for own in (new, *new[:2]))
-            log_p[alone] = log_upper_tails(met, left, right, bounds.transactions)
-        own = rules.counts[owners], rules.antecedent.counts[owners]
-        np.maximum.at(log_p, owners, log_upper_tails(*own, both, antecedent))
-    yield passing(rules, log_p)
+    for rules, parts in with_subsets(blocks, nearest, look_up, piece):
+        log_p, alone = np.full(rules.size, -np.inf), rules.antecedent.lengths() == 1
+        met, left, right = (own.counts[alone] for own in (rules, *rules[:2]))
+        log_p[alone] = log_upper_tails(met, left, right, bounds.transactions)
+        for owners, antecedent, both in parts:
+            own = rules.counts[owners], rules.antecedent.counts[owners]
+            np.maximum.at(log_p, owners, log_upper_tails(*own, both, antecedent))
+        yield passing(rules, log_p)

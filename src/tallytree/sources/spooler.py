@@ -16,7 +16,6 @@ from tallytree.blocks.refs import RefList
 from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import Chunk, ChunkList, Spool, SpooledChunk
 from tallytree.errors import InputError
-from tallytree.options import NO_ITEM_SEP
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import BYTES_PER_CHUNK, PARSING_FACTOR
 from tallytree.sources.joining import joined_chunks
@@ -128,7 +127,6 @@ class Spooler:
         self.fraction = 1.0
         self.reading_seconds: float | None = None  # for the whole source, if a sample misleads
         self.how = ""
-        self.item_marks = b""  # that may divide a cell further
         self.notes: list[str] = []
         self.expected_bytes: int | None = None
         self.keys: Keys | None = None
@@ -161,10 +159,6 @@ class Spooler:
                 raise InputError(f"{name}: {clash}. Leave that option out, or use another store.")
         elif self.first.layout != shape.layout:
             raise InputError(f"{name} holds {how}, and another part of the source {self.how}.")
-        if found.reading.item_sep not in (None, NO_ITEM_SEP):
-            self.item_marks = str(found.reading.item_sep).encode()
-        elif shape.lists:
-            self.item_marks = b", "
         self.binned = {**shape.bins, **self.binned}
         self.describe(how, shape.notes())
 

@@ -60,8 +60,8 @@ def append(
         if spooler.keys and spooler.keys.has_objects:
             raise InputError("A store keeps labels that are str or int. Convert the others.")
         progress.say(spool.description)
-        if loads:
-            refuse_other_labels(spooler, spool, stored.order(loads[0]), budget)
+        if order := stored.order(loads[0]) if loads else None:
+            refuse_other_labels(spooler, spool, order, budget)
         fingerprint = rows_fingerprint(spool.chunks, budget)
         for number, load in enumerate(loads, 1):
             told_by_ids = load.id_index_bytes and spooler.total.ids and not new_orders
@@ -76,7 +76,7 @@ def append(
             with OrderIds(spooler, budget) as ids:
                 if not (again or new_orders):
                     ids.refuse_shared(stored, loads)
-                order = stored.order(loads[0]) if loads else _first_order(spool, budget)
+                order = order or _first_order(spool, budget)
                 load = _write_load(spool, order, ids, folder, loads, segment_rows, budget)
             precedent = spooler.first and stored_form(spooler.first)
             loads.append(

@@ -205,6 +205,10 @@ class ArffParser(NamedTuple):
     syntax: Rows = Rows()
 
     @property
+    def cleaner(self) -> Cleaner:
+        return self.layout.cleaner
+
+    @property
     def groups(self) -> bool:
         return self.shape.layout == "long"
 

@@ -4,6 +4,7 @@ pyarrow imports pandas, at some 35M, for `to_numpy`, for a Python value as an ar
 zones and nanoseconds. So none of those is used here.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import chain
@@ -161,9 +162,14 @@ def _pieces(batch: Any, cells: int) -> Iterator[Any]:
     if size <= cells or batch.num_rows == 1:
         yield batch
         return
-    step = max(1, batch.num_rows * cells // size * 7 // 8)
+    step = even_step(batch.num_rows, batch.num_rows * cells // size * 7 // 8)
     for start in range(0, batch.num_rows, step):
         yield from _pieces(batch.slice(start, step), cells)
+
+
+def even_step(rows: int, most: int) -> int:
+    """A small last piece would leave a worker waiting for the one before."""
+    return math.ceil(rows / math.ceil(rows / max(most, 1)))
 
 
 def cells_in(array: Any) -> int:

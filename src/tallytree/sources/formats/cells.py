@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tallytree.blocks.files import Array
-from tallytree.blocks.spans import Spans
+from tallytree.blocks.spans import Cells, Coded, Spans, differs_from_last
 from tallytree.errors import InputError
 from tallytree.labels.index import clean_text
 from tallytree.labels.keys import Keys, is_absent
 from tallytree.sources.formats.pyitems import BasketCopier, number_keys
+from tallytree.sources.layouts.regroup import number_codes, number_runs
 from tallytree.sources.text.problems import Problem
 
 COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
@@ -74,15 +75,31 @@ class Column(NamedTuple):
             numbers is not None and numbers.dtype.kind in "iu"
         )
 
-    def id_spans(self) -> Spans:
+    def id_cells(self) -> Cells:
         if (numbers := self.numbers) is not None and numbers.dtype.kind == "f":
             largest = np.abs(numbers[np.isfinite(numbers)]).max(initial=0)
             if largest >= 2.0 ** (np.finfo(numbers.dtype).nmant + 1):
                 raise rounded_ids(largest)
-        if numbers is not None and numbers.dtype.kind in "iu" and len(numbers):
-            starts = np.append(True, numbers[1:] != numbers[:-1])  # only those need spelling
-            return Column(numbers[starts]).spans().take(np.cumsum(starts) - 1)
+        if numbers is not None and numbers.dtype.kind in "iu":
+            differs = differs_from_last(numbers)
+            if 2 * np.count_nonzero(differs) < len(numbers):
+                firsts, runs = number_runs(differs)
+                return Coded(Column(numbers[firsts]).spans(), runs)
         return self.spans(None, id_of)
+
+    def cells(self, keys: Keys | None) -> Cells:
+        """Like `spans`, but a value is spelt only once where its repeats are easy to find."""
+        if self.codes is not None:
+            return Coded(self._replace(codes=None).spans(keys), self.codes.astype(np.int32))
+        if (numbers := self.numbers) is not None and numbers.dtype.kind in "iu" and len(numbers):
+            least, most = int(numbers.min()), int(numbers.max())
+            if most - least < 4 * len(numbers) and most < 1 << 63:
+                whole = (
+                    numbers if numbers.dtype == np.int32 else numbers.astype(np.int64, copy=False)
+                )
+                different, codes = number_codes(whole, least, most - least + 1)
+                return Coded(Column(different).spans(keys), codes)
+        return self.spans(keys)
 
     def spans(self, keys: Keys | None = None, spell: Callable[[Any], str] = text_of) -> Spans:
         """With `keys`, a value that is not text keeps its type."""
@@ -90,7 +107,7 @@ class Column(NamedTuple):
         if numbers is not None:
             if (
                 numbers.dtype.kind in "iu"
-                and (signed := numbers.astype(np.int64)).min(initial=0) >= 0
+                and (signed := numbers.astype(np.int64, copy=False)).min(initial=0) >= 0
             ):
                 keyed = number_keys(signed)
                 if not keys:  # the digits follow two bytes that mark a number

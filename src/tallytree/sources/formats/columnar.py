@@ -48,6 +48,10 @@ class GridParser(NamedTuple):
         return cls(dialect, layout, shape, least, header, bare, reading.keyed)
 
     @property
+    def cleaner(self) -> Cleaner:
+        return self.layout.cleaner
+
+    @property
     def groups(self) -> bool:
         return self.shape.layout == "long"
 

@@ -189,6 +189,10 @@ class ObjectParser(NamedTuple):
     complete: bool  # whether every key must be among those
 
     @property
+    def cleaner(self) -> Cleaner:
+        return self.layout.cleaner
+
+    @property
     def groups(self) -> bool:
         return self.shape.layout == "long"
 

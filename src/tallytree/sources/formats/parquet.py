@@ -12,8 +12,8 @@ import pyarrow as pa
 from tallytree.errors import InputError
 from tallytree.resources.arrow import Parquet
 from tallytree.resources.budget import Budget
-from tallytree.resources.sizes import LEAST_WORKING_BYTES
-from tallytree.sources.formats.arrow import ArrowTable, cells_in, is_list
+from tallytree.resources.sizes import ESTIMATE_MARGIN, LEAST_WORKING_BYTES
+from tallytree.sources.formats.arrow import ArrowTable, cells_in, even_step, is_list
 from tallytree.sources.formats.cells import Column
 from tallytree.sources.formats.parquet_sizes import footer_bytes, page_bytes
 from tallytree.sources.formats.tables import BYTES_PER_CELL, Table
@@ -60,7 +60,8 @@ class ParquetTable(ArrowTable):
             )
             for chunk in self._chunks(group, at)
         )
-        return max(1, cells / self._file.metadata.row_group(group).num_rows)
+        listed = any(chunk.path_in_schema != self.columns[at] for chunk in self._chunks(group, at))
+        return max(1, listed + cells / self._file.metadata.row_group(group).num_rows)
 
     def first_columns(self, wanted: Sequence[int], rows: int) -> list[Column]:
         """One at a time, so that only one column's pages are in memory."""
@@ -97,7 +98,8 @@ class ParquetTable(ArrowTable):
         # A reader for each group, because one for the whole file keeps what it has read.
         for group in self._groups():
             per_row = sum(self._cells_per_row(group, at) for at in wanted)
-            rows = max(1, min(PARQUET_ROWS, int(cells / per_row)))
+            most = min(PARQUET_ROWS, int(cells / per_row / ESTIMATE_MARGIN))
+            rows = even_step(self._file.metadata.row_group(group).num_rows, most)
             for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
                 yield batch.select(names)
 

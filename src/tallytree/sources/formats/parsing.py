@@ -18,6 +18,7 @@ from tallytree.resources.sizes import PARSING_FACTOR
 from tallytree.resources.workers import THREADS, check_stop
 from tallytree.sources.formats.long_sequences import is_divisible, read_sequence
 from tallytree.sources.layouts.baskets import BasketParser
+from tallytree.sources.layouts.cleaning import Cleaner
 from tallytree.sources.spooler import ParsedChunks, Spooler
 from tallytree.sources.text.compression import GROWING, MOST_DECODER_BYTES, DecoderTooLarge
 from tallytree.sources.text.cutter import block_of_long_cells, long_row, next_block, rest_of_line
@@ -35,6 +36,9 @@ class Parser(Protocol):
 
     @property
     def syntax(self) -> Syntax: ...
+
+    @property
+    def cleaner(self) -> Cleaner: ...
 
     @property
     def groups(self) -> bool:
@@ -241,7 +245,7 @@ def _parse_long_row(stream: Stream, text: Text, spooler: Spooler) -> None:
                 read_sequence(stream, cast(BasketParser, text.parser), made, budget, purpose)
             _accept(ParsedRange(made, 1, stream.offset), text, spooler)
             return
-        row, working = long_row(stream, text.parser.syntax, spooler.item_marks, budget)
+        row, working = long_row(stream, text.parser.syntax, text.parser.cleaner.item_marks, budget)
     except Problem as problem:
         raise text.refusal(0, problem.message) from None
     with budget.reserve(working, purpose):

@@ -246,14 +246,14 @@ def _add(columns: list[Column], layout: Layout, keys: Keys | None, made: ParsedC
         if item.offsets is not None:
             cleaner = layout.orders.cleaner._replace(lists=False)
             layout = layout._replace(orders=layout.orders._replace(cleaner=cleaner))
-        ids, quantity = [column.id_spans() for column in columns[:at]], columns[at + 1 :]
-        cells = [*ids, item.spans(keys), *(column.spans() for column in quantity)]
+        ids, quantity = [column.id_cells() for column in columns[:at]], columns[at + 1 :]
+        cells = [*ids, item.cells(keys), *(column.spans() for column in quantity)]
         layout.add_columns(cells, made, item.offsets)
     elif isinstance(layout, ChosenCells) and item.offsets is not None:
         row_ends = item.offsets[1:].astype(np.uint32)
         if item.present is not None:
             row_ends = present_rows(row_ends, item.present, made)
         cleaner = layout.cleaner._replace(lists=False)
-        made.add(cleaner.baskets(item.spans(keys), row_ends, keep_empty=True))
+        made.add(cleaner.baskets(item.cells(keys), row_ends, keep_empty=True))
     else:
         layout.add([Grid.of([column.spans(keys) for column in columns])], made)

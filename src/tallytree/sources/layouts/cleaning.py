@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tallytree.blocks.labels import Labels
-from tallytree.blocks.spans import Spans
+from tallytree.blocks.spans import EVERY, Cells, Coded, Spans
 from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import Codes, LabelIndex, as_labels, clean_text, distinct
 from tallytree.options import NO_ITEM_SEP, Reading
@@ -98,8 +98,16 @@ class Cleaner(NamedTuple):
         item_sep = None if reading.item_sep == NO_ITEM_SEP else reading.item_sep
         return cls(spelling, index, item_sep, step_mark="" if reading.ordered else None)
 
-    def items(self, cells: Spans) -> Items:
+    @property
+    def item_marks(self) -> bytes:
+        """Those that may divide a cell further."""
+        return (self.item_sep or ", " * self.lists).encode()
+
+    def items(self, cells: Cells) -> Items:
         """One item, or none, for each cell."""
+        if isinstance(cells, Coded):
+            items = self.items(cells.values)
+            return items._replace(recode=items.recode[items.codes], codes=cells.codes)
         raw, codes = distinct(cells)
         if self.spelling.literals:
             _refuse_nested(raw, codes, cells)
@@ -147,10 +155,11 @@ class Cleaner(NamedTuple):
         (text,) = self.spelling.labels(cells.take(slice(at, at + 1))).texts()
         return Problem.in_cell(cells, at, f"{text[:60]!r} is {fault}")
 
-    def split(self, cells: Spans) -> Split:
+    def split(self, cells: Cells) -> Split:
         """The items of cells that may each hold several."""
-        if self.item_sep is None and not self.lists:
+        if not self.item_marks:
             return Split(self.items(cells))
+        cells = cells.take(EVERY)
         whole = self.spelling.labels(cells)
         filled = ~self.absent(whole)
         if self.lists:
@@ -180,7 +189,7 @@ class Cleaner(NamedTuple):
         whole = "" if self.spelling.literals else " Pass --item-sep none if the cell is one label."
         return f"this is not a whole list of items: it is cut short, or holds other lists.{whole}"
 
-    def baskets(self, cells: Spans, row_ends: Ends, *, keep_empty: bool) -> Chunk:
+    def baskets(self, cells: Cells, row_ends: Ends, *, keep_empty: bool) -> Chunk:
         items, offsets, _ = self.split(cells)
         if offsets is not None:
             row_ends = offsets[row_ends].astype(np.uint32)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged, take_ragged
-from tallytree.blocks.spans import Spans
+from tallytree.blocks.spans import EVERY, Cells, Spans
 from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import distinct
 from tallytree.options import Reading
@@ -77,6 +77,9 @@ class Grid(NamedTuple):
 
 
 class Layout(Protocol):
+    @property
+    def cleaner(self) -> Cleaner: ...
+
     def add(self, grids: Iterable[Grid], made: ParsedChunks) -> None: ...
 
 
@@ -169,14 +172,18 @@ class Lines(NamedTuple):
     orders: OrderLines
     ids: int
 
+    @property
+    def cleaner(self) -> Cleaner:
+        return self.orders.cleaner
+
     def add(self, grids: Iterable[Grid], made: ParsedChunks) -> None:
         for grid in grids:
             self.add_columns([grid.column(at) for at in range(grid.starts.shape[1])], made)
 
     def add_columns(
-        self, columns: Sequence[Spans], made: ParsedChunks, offsets: Array | None = None
+        self, columns: Sequence[Cells], made: ParsedChunks, offsets: Array | None = None
     ) -> None:
-        quantities = columns[self.ids + 1] if columns[self.ids + 1 :] else None
+        quantities = columns[self.ids + 1].take(EVERY) if columns[self.ids + 1 :] else None
         self.orders.add(made, columns[: self.ids], columns[self.ids], quantities, offsets)
 
 
@@ -202,6 +209,10 @@ class WithSides(NamedTuple):
     layout: Layout
     own: int
     sides: SideColumns
+
+    @property
+    def cleaner(self) -> Cleaner:
+        return self.layout.cleaner
 
     def add(self, grids: Iterable[Grid], made: ParsedChunks) -> None:
         for grid in grids:

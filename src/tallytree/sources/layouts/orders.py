@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged, take_ragged
-from tallytree.blocks.spans import Spans
+from tallytree.blocks.spans import EVERY, Cells, Coded, Spans, differs_from_last
 from tallytree.labels.dictionary import digits_of, hash_spans
 from tallytree.labels.index import Codes, LabelIndex, distinct
 from tallytree.options import Reading
@@ -67,19 +67,19 @@ class OrderLines(NamedTuple):
     def add(
         self,
         made: ParsedChunks,
-        ids: Sequence[Spans],
-        cells: Spans,
+        ids: Sequence[Cells],
+        cells: Cells,
         quantities: Spans | None = None,
         offsets: NDArray[np.int64] | None = None,
     ) -> None:
         """Row r has the cells from offsets[r] up to offsets[r + 1], or else just cell r."""
         # The lines of an order mostly follow each other, and its id is then cleaned only once.
-        firsts, run = number_runs(reduce(np.logical_or, map(run_starts, ids)))
+        firsts, run = number_runs(reduce(np.logical_or, map(_changes, ids)))
         key_parts = [plain_ids(self.cleaner.spelling.labels(own.take(firsts))) for own in ids]
         empty = [np.diff(part.offsets) == 0 for part in key_parts]
         keys = joined_keys(key_parts)
         items, parts, _ = self.cleaner.split(cells)
-        codes = items.recode[items.codes]
+        codes = items.recode.take(items.codes)
         if parts is not None:
             offsets = parts if offsets is None else parts[offsets]
         wanted = filled = codes >= 0
@@ -127,12 +127,12 @@ class OrderLines(NamedTuple):
         self.grouping.add(made, keys, run, Spans.of(items.labels), codes, figures)
 
     def _refuse_nulls(
-        self, cells: Spans, labels: Labels, codes: Codes, keep: NDArray[np.bool_]
+        self, given: Cells, labels: Labels, codes: Codes, keep: NDArray[np.bool_]
     ) -> None:
         """NA may be a label, unless it alone lacks quotes, as R writes a missing text."""
         if not (nulls := NULL_ITEMS.find(labels) >= 0).any():
             return
-        null = keep & nulls[codes]
+        cells, null = given.take(EVERY), keep & nulls[codes]
         wrong = null & (NO_LABELS.find(labels) >= 0)[codes]
         quoted = cells.lengths() > np.diff(labels.offsets)[codes] + 1
         if (others := quoted[keep & ~null]).any() and others.all():
@@ -141,23 +141,29 @@ class OrderLines(NamedTuple):
             raise self.cleaner.misfit(cells, wrong, NO_ITEM)
 
     def _blank_id(
-        self, ids: Sequence[Spans], parts: Sequence[Labels], row: int, run: int
+        self, ids: Sequence[Cells], parts: Sequence[Labels], row: int, run: int
     ) -> Problem:
         texts = [part.section(run, run + 1).texts()[0] for part in parts]
         at = next(at for at, text in enumerate(texts) if not text or text in BLANK_IDS)
+        cells = ids[at].take(EVERY)
         if texts[at] in DITTOS:
             return Problem.in_cell(
-                ids[at], row, f"column {self.key[at]!r} holds a ditto mark. Fill the ids down."
+                cells, row, f"column {self.key[at]!r} holds a ditto mark. Fill the ids down."
             )
         blank = f"{texts[at]!r}, which often means missing" if texts[at] else "empty"
         return Problem.in_cell(
-            ids[at],
+            cells,
             row,
             f"the id's column {self.key[at]!r} is {blank}. "
             "Pass --blank-ids drop to leave such lines out, as for guests who have no number, or "
             "--blank-ids keep if that is a value like any other, which puts all such lines that "
             "agree in the rest of the id into one transaction.",
         )
+
+
+def _changes(cells: Cells) -> Array:
+    """Whether each cell may differ from the one before."""
+    return differs_from_last(cells.codes) if isinstance(cells, Coded) else run_starts(cells)
 
 
 def _name_counts(

@@ -12,6 +12,8 @@ from tallytree.errors import require_compiled
 
 require_compiled(cython.compiled, __name__)
 
+Whole = cython.fused_type(int32_t, int64_t)
+
 
 def distinct_rows(
     codes: int32_t[::1],
@@ -183,10 +185,26 @@ def run_starts(spans: Any) -> Any:
     return np.asarray(differs).view(np.bool_)
 
 
-def number_runs(run_starts: Any) -> tuple[Any, Any]:
+def number_codes(numbers: cython.const[Whole][:], least: int64_t, span: int64_t) -> Any:
+    """The different numbers, which lie in a `span` from `least` on, and which of them each is."""
+    known: int32_t[::1] = np.full(span, -1, np.int32)
+    different: int64_t[::1] = np.empty(span, np.int64)
+    codes: int32_t[::1] = np.empty(numbers.shape[0], np.int32)
+    count: int32_t = 0
+    at: int64_t
+    with cython.nogil:
+        for at in range(numbers.shape[0]):
+            if known[numbers[at] - least] < 0:
+                known[numbers[at] - least], different[count] = count, numbers[at]
+                count += 1
+            codes[at] = known[numbers[at] - least]
+    return np.asarray(different)[:count], np.asarray(codes)
+
+
+def number_runs(differs: Any) -> tuple[Any, Any]:
     """Where each run starts, and the run of each place."""
-    starts: cython.const[uint8_t][::1] = run_starts.view(np.uint8)
-    firsts: int64_t[::1] = np.empty(np.count_nonzero(run_starts) + 1, np.int64)
+    starts: cython.const[uint8_t][::1] = differs.view(np.uint8)
+    firsts: int64_t[::1] = np.empty(np.count_nonzero(differs) + 1, np.int64)
     runs: int32_t[::1] = np.empty(starts.shape[0], np.int32)
     count: int32_t = 0
     at: int64_t

@@ -35,6 +35,8 @@ def block_of_long_cells(stream: Stream, syntax: Syntax, size: int) -> int:
         cells = syntax.count_cuts(data)[0]
         return len(data) * size * PARSING_FACTOR // max(working_bytes(len(data), cells), 1)
 
+    if size >= MOST_BLOCK:
+        return size
     wanted = min(fitting(stream.peek(16 * KIB)) * 31 // 32, 2 * size, MOST_BLOCK)
     while wanted > size and (fits := fitting(stream.peek(wanted))) < wanted:
         wanted = fits * 31 // 32
