@@ -40,6 +40,16 @@ def test_each_strategy_on_wide_rows(strategy, kind, items):
             assert found.total == sum(2 <= len(itemset) <= 5 for itemset in expected)
 
 
+@settings(max_examples=25)
+@given(st.randoms(use_true_random=True), st.sampled_from(KINDS), st.sampled_from([3, 8, 20]))
+def test_bitmaps_whose_rows_come_to_fit_one_word(draw, kind, min_count):
+    """Each item is in several words of rows, and a few items together in under 64 rows."""
+    rows = [draw.sample(range(14), draw.randint(1, 7)) for _ in range(draw.randint(60, 500))]
+    rows += rows[:30] * draw.randint(0, 5)
+    with forced("bitmaps"):
+        assert mined(rows, min_count, kind=kind) == brute_force(rows, min_count, kind)
+
+
 @pytest.mark.parametrize("cut", CUTS)
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("loaded_bytes", [None, 600])

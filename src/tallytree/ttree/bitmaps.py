@@ -19,6 +19,7 @@ from cython.cimports.tallytree.ttree.intersections import grow_from_masks
 from cython.cimports.tallytree.ttree.masks import merge_equal
 from cython.cimports.tallytree.ttree.node import BY_COST, FEW_WORDS, Node, Rows
 from cython.cimports.tallytree.ttree.search import Search, sort_by_count
+from cython.cimports.tallytree.ttree.words import grow_from_words
 
 from tallytree.errors import require_compiled
 
@@ -167,14 +168,64 @@ def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmap
         return 0
     if node.leading_count < 256:
         sort_by_count(node)
+    folded = cython.declare(Bitmaps)
+    if maps.words > 1 and node.support <= 48 and node.leading_count > 2:
+        maps = cython.address(folded) if fold(search, node, maps, cython.address(folded)) else maps
     own = cython.cast(U64s, search.take(20 * maps.words * search.maximal))
-    if not search.maximal or not look_ahead(
+    if maps.words == 1 and search.keeps_rarer_items and not search.maximal:
+        grow_from_words(search, node, maps.bits, maps.scales[0])
+    elif not search.maximal or not look_ahead(
         search, node, maps, cython.cast(U32s, own + 2 * maps.words), own
     ):
         grow_children(search, node, maps, 0, node.leading_count)
     search.leave(depth)
     search.used = used
     return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def rotated(word: uint64_t, by: int64_t) -> uint64_t:
+    return word << by | word >> (-by & 63)
+
+
+@cython.cfunc
+@cython.nogil
+def fold(
+    search: Search,
+    node: cython.pointer[Node],
+    maps: cython.pointer[Bitmaps],
+    folded: cython.pointer[Bitmaps],
+) -> cython.int:
+    """Lay a few scattered rows into one plain word, if each word can be rotated into a gap."""
+    sources = cython.declare(int64_t[64])
+    turns = cython.declare(int64_t[64])
+    words, taken, count = maps.words, cython.cast(uint64_t, 0), 0
+    for word in range(words):
+        rows: uint64_t = 0
+        for k in range(node.width):
+            rows |= maps.bits[node.slots[k] * words + word]
+        for _ in range(1 << maps.scales[word] if rows else 0):
+            turn: int64_t = 0
+            while rotated(rows, turn) & taken:
+                turn += 1
+                if turn == 64:
+                    return 0
+            taken |= rotated(rows, turn)
+            sources[count], turns[count] = word, turn
+            count += 1
+    folded.bits = cython.cast(U64s, search.take(8 * node.width + 1))
+    folded.scales = cython.cast(U8s, folded.bits + node.width)
+    folded.scales[0], folded.words, folded.width = 0, 1, maps.width
+    for k in range(node.width):
+        own = maps.bits + node.slots[k] * words
+        rows = 0
+        for at in range(count):
+            rows |= rotated(own[sources[at]], turns[at])
+        folded.bits[k], node.slots[k] = rows, k
+    return 1
 
 
 @cython.cfunc

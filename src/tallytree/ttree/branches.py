@@ -30,6 +30,7 @@ from cython.cimports.tallytree.ttree.occurrences import (
 )
 from cython.cimports.tallytree.ttree.pairs import grow_by_pairs
 from cython.cimports.tallytree.ttree.search import Search
+from cython.cimports.tallytree.ttree.words import grow_by_words
 
 from tallytree.errors import require_compiled
 from tallytree.ptree.nodes import item_span
@@ -64,7 +65,7 @@ def choose(search: Search, node: cython.pointer[Node], rows: cython.pointer[Rows
         return MASKS
     # Bitmaps win more than their first level shows, because they copy no rows further down.
     if sides * node.leading_count * width * (count / 64 + 3) < 4 * by_rows:
-        words = bitmap_words(rows)
+        words = 1 if node.support <= 64 else bitmap_words(rows)
         cheap: cython.bint = (
             sides * node.leading_count * width * (words + 3) < (1.5 if sides == 2 else 4) * by_rows
         )
@@ -82,10 +83,13 @@ def grow_rows(search: Search, node: cython.pointer[Node], rows: cython.pointer[R
     used = search.used
     search.spend(rows.size)
     strategy = choose(search, node, rows)
+    is_closed: cython.bint = search.keeps_rarer_items and not search.maximal
     if strategy == MASKS and search.keeps_rarer_items:
         grow_by_intersections(search, node, rows)
     elif strategy == MASKS:
         grow_by_masks(search, node, rows)
+    elif strategy == BITMAPS and node.support <= 64 and is_closed:
+        grow_by_words(search, node, rows)
     elif strategy == BITMAPS:
         grow_by_bitmaps(search, node, rows)
     elif strategy == PAIRS:
