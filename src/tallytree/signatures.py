@@ -16,6 +16,8 @@ def takes[Function: Callable[..., Any]](keywords: Any) -> Callable[[Function], F
     specs = {spec.name: spec for group in groups for spec in fields(group)}
     own = [spec for name, spec in specs.items() if name in keywords.__annotations__]
 
+    lines = [f"{spec.name}: {in_python(spec.metadata['help'])}" for spec in own]
+
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
         *named, _ = signature.parameters.values()
@@ -31,7 +33,6 @@ def takes[Function: Callable[..., Any]](keywords: Any) -> Callable[[Function], F
                 raise TypeError(_unknown(name, known, function.__qualname__))
             return function(*arguments, **options)
 
-        lines = [f"{spec.name}: {in_python(spec.metadata['help'])}" for spec in own]
         checked.__doc__ = "\n    ".join([f"{inspect.getdoc(function) or ''}\n\nKeywords:", *lines])
         checked.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
         return cast(Function, checked)

@@ -1,5 +1,6 @@
 """The command line: a module for each command, loaded only when it is called."""
 
+import atexit
 import gc
 import io
 import math
@@ -126,8 +127,21 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # as the results are, whatever the locale
             stream.reconfigure(encoding="utf-8", errors=stream.errors, newline="")
-    # click would also expand an option's pattern, such as --without-matching "POST*".
-    tallytree(prog_name="tallytree", windows_expand_args=False)
+    atexit.register(_leave)  # the first to be registered runs last
+    try:
+        # click would also expand an option's pattern, such as --without-matching "POST*".
+        tallytree(prog_name="tallytree", windows_expand_args=False)
+    except BaseException as end:
+        if not isinstance(end, SystemExit) or end.code:
+            atexit.unregister(_leave)
+        raise
+
+
+def _leave() -> None:
+    """After a good run. Taking every module apart would add a twentieth to a small one."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)
 
 
 def _interrupt(*_: object) -> NoReturn:

@@ -1,9 +1,10 @@
 """Where tasks run. A task is a module-level function of plain, picklable arguments."""
 
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol
 
 import numpy as np
@@ -97,26 +98,78 @@ class Threads:
         *,
         ordered: bool = True,
     ) -> Generator[Result]:
-        stop = threading.Event()
-        with ThreadPoolExecutor(workers, "tallytree", stop_when, (stop.is_set,)) as pool:
-            try:
-                # Where order does not matter, a call waits in the queue for the next worker.
-                most = workers + (not ordered)
-                futures = in_flight(
-                    lambda call: pool.submit(task, *call), _first_done, calls, [], most, ordered
-                )
-                yield from map(Future.result, futures)
-            finally:
-                stop.set()
+        with closing(_Pool(task, workers)) as pool:
+            # Where order does not matter, a call waits in the queue for the next worker.
+            most = workers + (not ordered)
+            yield from map(
+                _Job.result, in_flight(pool.submit, pool.first_done, calls, [], most, ordered)
+            )
 
     def close(self) -> None:
         pass
 
 
-def _first_done[Result](futures: Sequence[Future[Result]]) -> Future[Result]:
-    while not (done := wait(futures, LISTENING_SECONDS, FIRST_COMPLETED).done):
-        pass
-    return done.pop()
+class _Job:
+    value: Any = None
+    error: BaseException | None = None
+    done = False
+
+    def __init__(self, call: tuple[Any, ...]) -> None:
+        self._call = call
+
+    def run(self, task: Callable[..., Any]) -> None:
+        try:
+            self.value = task(*self._call)
+        except BaseException as error:
+            self.error = error
+        self._call, self.done = (), True
+
+    def result(self) -> Any:
+        try:
+            if self.error:
+                raise self.error
+            return self.value
+        finally:
+            self.error = None  # or its traceback would make a cycle, and hold the task's memory
+
+
+class _Pool:
+    """concurrent.futures takes a twentieth of a small run to import, and more of the GIL."""
+
+    def __init__(self, task: Callable[..., Any], workers: int) -> None:
+        self._task, self._workers, self._closed = task, workers, False
+        self._jobs: SimpleQueue[_Job | None] = SimpleQueue()
+        self._news: SimpleQueue[None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+
+    def submit(self, call: tuple[Any, ...]) -> _Job:
+        self._jobs.put(job := _Job(call))
+        if len(self._threads) < self._workers:
+            # A daemon, since a caller that is still suspended at exit never closes the pool.
+            self._threads.append(threading.Thread(None, self._work, "tallytree", daemon=True))
+            self._threads[-1].start()
+        return job
+
+    def _work(self) -> None:
+        stop_when(lambda: self._closed)
+        while (job := self._jobs.get()) and not self._closed:
+            job.run(self._task)
+            del job
+            self._news.put(None)
+
+    def first_done(self, jobs: Sequence[_Job]) -> _Job:
+        while not (done := [job for job in jobs if job.done]):
+            with suppress(Empty):
+                self._news.get(timeout=LISTENING_SECONDS)
+        return done[0]
+
+    def close(self) -> None:
+        self._closed = True
+        for _ in self._threads:
+            self._jobs.put(None)
+        for thread in self._threads:
+            if thread.is_alive() and not sys.is_finalizing():
+                thread.join()
 
 
 THREADS = Threads()

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from tallytree.errors import InputError
 from tallytree.sources.text.streams import STDIN, name_of
@@ -36,9 +35,15 @@ def partition_columns(source: Any, paths: Sequence[str]) -> list[dict[str, str]]
     folders = (os.path.abspath(path).split(os.sep)[shared:-1] for path in paths)
     pairs = ([folder.split("=", 1) for folder in own if "=" in folder] for own in folders)
     return [
-        {unquote(name): "" if value in NO_PARTITION else unquote(value) for name, value in own}
+        {_unquote(name): "" if value in NO_PARTITION else _unquote(value) for name, value in own}
         for own in pairs
     ]
+
+
+def _unquote(text: str) -> str:
+    from urllib.parse import unquote
+
+    return unquote(text)
 
 
 def _names(source: Any) -> Sequence[Any]:

@@ -1,6 +1,7 @@
 """Signs that a cell holds more than one item, or less."""
 
 import re
+from functools import cache
 
 from tallytree.options import NO_ITEM_SEP, Reading
 from tallytree.sources.detect.rows import cells_of, filled, most, nearly_all, usual_width
@@ -48,6 +49,7 @@ def inner_separator(cells: Row, *, one_to_an_id: bool) -> str | None:
 def refuse_cut_lists(rows: Rows, reading: Reading) -> None:
     """Most rows of several items have brackets across cells, or one cell opens a quoted list."""
 
+    @cache
     def depth(cell: str) -> int:
         if QUOTED_LIST.fullmatch(cell):  # whose texts may hold any bracket
             return 0
