@@ -158,7 +158,8 @@ def write_text(
         room = min(share.each // PIECES_ALIVE, MIB) // (4 if listing.leading else 1)
         if isinstance(listing.blocks, TTreeItemsets) and not listing.blocks.query.top:
             # In no order, so the workers can walk the T-tree too, and leave this thread to write.
-            families = family_pieces(listing.blocks, offsets, fixed, room, longest)
+            parts = listing.blocks.parts(share.workers)
+            families = (family_pieces(own, offsets, fixed, room, longest) for own in parts)
             formatted = share.map_shared(expand_rows, families)
         else:
             formatted = share.map(format_rows, pieces(listing, offsets, fixed, room))

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import chain, count
+from itertools import chain, count, cycle, takewhile
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -53,19 +53,23 @@ class Share(NamedTuple):
         return executor.map(task, calls, executor.slots(self.workers), ordered=ordered)
 
     def map_shared[Result](
-        self, task: Callable[..., Result], calls: Iterator[tuple[Any, ...]]
+        self, task: Callable[..., Result], parts: Iterable[Iterator[tuple[Any, ...]]]
     ) -> Generator[Result]:
-        """Like `map` on threads and in no order, but the workers draw the calls themselves."""
-        lock, ended = threading.Lock(), threading.Event()
+        """Like `map` on threads and in no order, but the workers draw the calls themselves.
 
-        def draw_and_run() -> list[Result]:
-            with lock:
+        They take the parts in turn, so that each can be drawn from at the same time.
+        """
+        locks, ended = {calls: threading.Lock() for calls in parts}, set()
+
+        def draw_and_run(calls: Iterator[tuple[Any, ...]]) -> list[Result]:
+            with locks[calls]:
                 call = next(calls, None)
             if call is None:
-                ended.set()
+                ended.add(calls)
             return [] if call is None else [task(*call)]
 
-        turns = iter(lambda: None if ended.is_set() else (), None)
+        rounds = takewhile(lambda _: len(ended) < len(locks), cycle(locks))
+        turns = ((calls,) for calls in rounds if calls not in ended)
         with closing(THREADS.map(draw_and_run, turns, self.workers)) as done:
             yield from chain.from_iterable(done)
 

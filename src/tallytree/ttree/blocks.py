@@ -53,6 +53,11 @@ class TTreeItemsets:
     found: TTreeBlocks
     query: Query
 
+    def parts(self, count: int) -> list[TTreeItemsets]:
+        """For a query without `top`, whose threshold does not depend on what was found."""
+        refs = self.found.refs
+        return [TTreeItemsets(TTreeBlocks(refs[at::count]), self.query) for at in range(count)]
+
     def __call__(self, size: int, unexpanded: int | None = None) -> Iterator[Itemsets]:
         """With `top`, only as far as each node could add to the best."""
         query, min_count = self.query, self.found.standing(self.query).min_count
