@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tallytree.resources.crew import in_step
 from tallytree.resources.workers import THREADS, check_stop
 
 
@@ -74,3 +75,16 @@ def test_python_ends_quietly_while_results_are_still_wanted():
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
     assert (done.returncode, done.stdout.strip(), done.stderr) == (0, b"9", b"")
+
+
+def test_a_crew_ends_when_it_is_interrupted_before_all_have_started(monkeypatch):
+    def start_only_one(thread):
+        if own_threads() != before:
+            raise KeyboardInterrupt
+        start(thread)
+
+    start, before, began = threading.Thread.start, own_threads(), time.monotonic()
+    monkeypatch.setattr(threading.Thread, "start", start_only_one)
+    with pytest.raises(KeyboardInterrupt):
+        in_step(lambda number, barrier: barrier.wait(20), 2)
+    assert time.monotonic() - began < 10 and own_threads() == before
