@@ -134,7 +134,7 @@ class _Job:
 
 
 class _Pool:
-    """concurrent.futures takes a twentieth of a small run to import, and more of the GIL."""
+    """concurrent.futures takes a twentieth of a small run to import."""
 
     def __init__(self, task: Callable[..., Any], workers: int) -> None:
         self._task, self._workers, self._closed = task, workers, False

@@ -1,8 +1,7 @@
 """Drop the rules that are no more confident than a more general one."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from itertools import chain, groupby, starmap
-from operator import itemgetter
+from itertools import chain, islice, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -121,28 +120,26 @@ def with_subsets(
     one_fewer = subsets is nearest
 
     def requests() -> Iterator[Request]:
-        """A block's first request carries the block; one rule's subsets may span many."""
+        """A block's first request carries the block, and says how many more follow for it."""
         for rules in regroup(blocks, piece):
             tried = subsets(rules)
-            ends, carried = np.cumsum(tried), rules.arrays()
-            step = max(1, piece // (8 * int(rules.lengths().max()) + 64))
-            for start in range(0, max(1, int(ends[-1])), step):
+            ends, step = np.cumsum(tried), max(1, piece // (8 * int(rules.lengths().max()) + 64))
+            starts = range(0, max(1, int(ends[-1])), step)
+            carried = [np.array([len(starts) - 1]), *rules.arrays()]
+            for start in starts:
                 numbers = np.arange(start, min(start + step, int(ends[-1])))
                 owners = ends.searchsorted(numbers, "right")
                 choices = numbers - (ends - tried)[owners] + (not one_fewer)
                 yield Request(pick_subsets(rules, owners, choices, one_fewer), [owners, *carried])
                 carried = []
 
-    def numbered() -> Iterator[tuple[int, Rules, Subrules]]:
-        number, rules = 0, Rules.join([])
-        for counts, (owners, *carried) in look_up(requests()):
-            if carried:
-                number, rules = number + 1, Rules.from_arrays(carried)
-            yield number, rules, Subrules(owners, *counts.reshape(-1, 2).T)
-
-    for _, parts in groupby(numbered(), itemgetter(0)):
-        _, rules, first = next(parts)
-        yield rules, chain([first], map(itemgetter(2), parts))  # noqa: B031
+    answers = (
+        (Subrules(owners, *counts.reshape(-1, 2).T), carried)
+        for counts, (owners, *carried) in look_up(requests())
+    )
+    for first, (following, *arrays) in answers:
+        rest = (subrules for subrules, _ in islice(answers, following.item()))
+        yield Rules.from_arrays(arrays), chain([first], rest)
 
 
 def _unbeaten(rules: Rules, parts: Iterable[Subrules]) -> Rules:

@@ -172,7 +172,7 @@ def grow(search: Search, node: cython.pointer[Node], maps: cython.pointer[Bitmap
     if maps.words > 1 and node.support <= 48 and node.leading_count > 2:
         maps = cython.address(folded) if fold(search, node, maps, cython.address(folded)) else maps
     own = cython.cast(U64s, search.take(20 * maps.words * search.maximal))
-    if maps.words == 1 and search.keeps_rarer_items and not search.maximal:
+    if maps.words == 1 and search.closed:
         grow_from_words(search, node, maps.bits, maps.scales[0])
     elif not search.maximal or not look_ahead(
         search, node, maps, cython.cast(U32s, own + 2 * maps.words), own

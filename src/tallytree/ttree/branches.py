@@ -83,12 +83,11 @@ def grow_rows(search: Search, node: cython.pointer[Node], rows: cython.pointer[R
     used = search.used
     search.spend(rows.size)
     strategy = choose(search, node, rows)
-    is_closed: cython.bint = search.keeps_rarer_items and not search.maximal
     if strategy == MASKS and search.keeps_rarer_items:
         grow_by_intersections(search, node, rows)
     elif strategy == MASKS:
         grow_by_masks(search, node, rows)
-    elif strategy == BITMAPS and node.support <= 64 and is_closed:
+    elif strategy == BITMAPS and node.support <= 64 and search.closed:
         grow_by_words(search, node, rows)
     elif strategy == BITMAPS:
         grow_by_bitmaps(search, node, rows)

@@ -12,7 +12,7 @@ cdef class NodeSink:
 cdef class Search:
     cdef int64_t min_count, nodes, filled
     cdef int64_t min_len, max_len, strategy
-    cdef bint keeps_rarer_items, maximal, expanding, counting, sizes_only
+    cdef bint keeps_rarer_items, closed, maximal, expanding, counting, sizes_only
     cdef U8s arena
     cdef int64_t capacity, used, work
     cdef U32s stack, required

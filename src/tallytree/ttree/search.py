@@ -119,7 +119,8 @@ class Search:
         self.min_count, self.min_len = writer.standing.min_count, query.min_len
         self.max_len = min(query.max_len or longest, longest)
         self.strategy = STRATEGIES.index(FORCED_STRATEGY)
-        self.keeps_rarer_items, self.maximal = query.keeps_rarer_items, query.kind == "maximal"
+        self.closed, self.maximal = query.kind == "closed", query.kind == "maximal"
+        self.keeps_rarer_items = query.keeps_rarer_items
         self.expanding, self.counting = query.kind == "all", query.count_only
         self.sizes_only = self.expanding and self.counting and not query.top
         self.stack = cython.cast(U32s, self.take(4 * longest + 4))

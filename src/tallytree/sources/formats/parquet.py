@@ -53,14 +53,15 @@ class ParquetTable(ArrowTable):
 
     def _cells_per_row(self, group: int, at: int) -> float:
         """Lists and texts may be longer in this group than in the first rows."""
+        chunks = self._chunks(group, at)
         cells = sum(
             max(
                 chunk.num_values * self._cells_per_value.get(at, 1),
                 chunk.total_uncompressed_size / BYTES_PER_CELL,
             )
-            for chunk in self._chunks(group, at)
+            for chunk in chunks
         )
-        listed = any(chunk.path_in_schema != self.columns[at] for chunk in self._chunks(group, at))
+        listed = any(chunk.path_in_schema != self.columns[at] for chunk in chunks)
         return max(1, listed + cells / self._file.metadata.row_group(group).num_rows)
 
     def first_columns(self, wanted: Sequence[int], rows: int) -> list[Column]:

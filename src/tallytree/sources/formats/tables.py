@@ -244,11 +244,11 @@ def _add(columns: list[Column], layout: Layout, keys: Keys | None, made: ParsedC
         raise Problem(0, "a column of lists can only be read alone, as the --item.")
     if isinstance(layout, Lines):
         if item.offsets is not None:
-            cleaner = layout.orders.cleaner._replace(lists=False)
+            cleaner = layout.cleaner._replace(lists=False)
             layout = layout._replace(orders=layout.orders._replace(cleaner=cleaner))
-        ids, quantity = [column.id_cells() for column in columns[:at]], columns[at + 1 :]
-        cells = [*ids, item.cells(keys), *(column.spans() for column in quantity)]
-        layout.add_columns(cells, made, item.offsets)
+        ids = [column.id_cells() for column in columns[:at]]
+        quantities = columns[at + 1].spans() if columns[at + 1 :] else None
+        layout.orders.add(made, ids, item.cells(keys), quantities, item.offsets)
     elif isinstance(layout, ChosenCells) and item.offsets is not None:
         row_ends = item.offsets[1:].astype(np.uint32)
         if item.present is not None:

@@ -42,7 +42,7 @@ NO_TIME = (
 _groups_lock = threading.Lock()
 
 
-class Cells(NamedTuple):
+class SideCells(NamedTuple):
     """Cell i of a column holds texts[codes[i]]."""
 
     name: str
@@ -119,7 +119,7 @@ class SideColumns(NamedTuple):
             )
         return facts
 
-    def _cells(self, at: int, spans: Spans) -> Cells:
+    def _cells(self, at: int, spans: Spans) -> SideCells:
         # The lines of an order mostly agree on its date, and not on a price.
         if 2 * np.count_nonzero(run_starts(spans.take(slice(RUN_SAMPLE)))) < RUN_SAMPLE:
             firsts, runs = number_runs(run_starts(spans))
@@ -128,25 +128,25 @@ class SideColumns(NamedTuple):
         else:
             raw, codes = distinct(spans)
         texts = self.cleaner.spelling.labels(raw)
-        return Cells(self.names[at], spans, texts, codes, self.cleaner.absent(texts))
+        return SideCells(self.names[at], spans, texts, codes, self.cleaner.absent(texts))
 
     @property
     def _decimal_comma(self) -> bool:
         return self.cleaner.spelling.cuts_at(";")
 
-    def _numbers(self, cells: Cells, rows: Array) -> Array:
+    def _numbers(self, cells: SideCells, rows: Array) -> Array:
         numbers = numbers_of(cells.texts, self._decimal_comma)
         cells.refuse(np.isnan(numbers) & ~cells.empty, rows, NO_NUMBER)
         return np.where(cells.empty, np.nan, numbers)
 
-    def _times(self, cells: Cells, rows: Array, in_utc: bool = False) -> Array:
+    def _times(self, cells: SideCells, rows: Array, in_utc: bool = False) -> Array:
         spelling = self.reading.time_format
         times = times_of(cells.texts, spelling, in_utc=in_utc)
         fault = NO_TIME.format(f"the format {spelling}" if spelling else "ISO form")
         cells.refuse(np.isnat(times) & ~cells.empty, rows, fault)
         return times
 
-    def _moments(self, cells: Cells, rows: Array) -> Array:
+    def _moments(self, cells: SideCells, rows: Array) -> Array:
         """Integers in the order of the times, which are all numbers or none."""
         cells.refuse(
             cells.empty, rows, "no time. Fill it in, or leave such lines out with --where."
@@ -161,7 +161,7 @@ class SideColumns(NamedTuple):
         cells.refuse(~(np.abs(numbers) < MOST_MOMENT), rows, "no number, as other times there are.")
         return in_order(numbers, cells.texts)
 
-    def _passing(self, columns: Sequence[Cells], rows: Array) -> Array:
+    def _passing(self, columns: Sequence[SideCells], rows: Array) -> Array:
         """Texts are compared first, so that they can leave out rows which have no number."""
         tests = list(
             zip(self.reading.conditions, columns, self.places.get("where", ()), strict=True)
@@ -182,7 +182,7 @@ class SideColumns(NamedTuple):
                 rows = rows & passes.take(cells.codes)
         return rows
 
-    def _compare(self, condition: Condition, cells: Cells, rows: Array) -> Array:
+    def _compare(self, condition: Condition, cells: SideCells, rows: Array) -> Array:
         """A day or a month stands for all of it."""
         compare, text, spelling = (
             COMPARISONS[condition.operator],
@@ -207,7 +207,7 @@ class SideColumns(NamedTuple):
             )
         return compare(self._numbers(cells, rows), number)
 
-    def _values(self, factors: Sequence[Cells], facts: Facts) -> Array:
+    def _values(self, factors: Sequence[SideCells], facts: Facts) -> Array:
         """An empty cell adds nothing."""
         product = np.ones(len(facts.passing))
         with np.errstate(over="ignore", invalid="ignore"):

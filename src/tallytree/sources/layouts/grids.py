@@ -178,13 +178,8 @@ class Lines(NamedTuple):
 
     def add(self, grids: Iterable[Grid], made: ParsedChunks) -> None:
         for grid in grids:
-            self.add_columns([grid.column(at) for at in range(grid.starts.shape[1])], made)
-
-    def add_columns(
-        self, columns: Sequence[Cells], made: ParsedChunks, offsets: Array | None = None
-    ) -> None:
-        quantities = columns[self.ids + 1].take(EVERY) if columns[self.ids + 1 :] else None
-        self.orders.add(made, columns[: self.ids], columns[self.ids], quantities, offsets)
+            columns = [grid.column(at) for at in range(grid.starts.shape[1])]
+            self.orders.add(made, columns[: self.ids], *columns[self.ids :][:2])
 
 
 class ChosenCells(NamedTuple):
