@@ -1,7 +1,9 @@
 """Counting before the cut, forced on small data and through each of its ways to run short."""
 
 import random
+from collections import Counter
 from contextlib import ExitStack
+from itertools import combinations
 from unittest import mock
 
 import pytest
@@ -10,7 +12,8 @@ from hypothesis import strategies as st
 from mining import forced, mined, partition_options
 from oracle import baskets, brute_force
 
-from tallytree.ptree import bundle_keeping, pair_cutting
+from tallytree.ptree import bundle_keeping, pair_cutting, triple_pass
+from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.partition_store import LmdbPartitions
 from tallytree.resources.sizes import StreamBytes
 
@@ -103,6 +106,31 @@ def test_triples_that_pass_sixteen_bits(different):
     with forced(counted=True):
         assert mined(rows, 9_000) == expected
     assert expected[frozenset([0, 1, 2])] == 144_000
+
+
+@pytest.mark.parametrize("sieved_below", [0, 2])
+@pytest.mark.parametrize("parts", [1, 3])
+def test_only_the_lines_of_large_pairs_carry(tmp_path, sieved_below, parts):
+    draw = random.Random(parts)
+    rows = [draw.sample(range(14), draw.randint(3, 7)) for _ in range(60)]
+    weights = [draw.choice([1, 900, 40_000]) for _ in rows]
+    (path := tmp_path / "weighted.csv").write_text(
+        "weight,items\n"
+        + "".join(f"{n},{' '.join(map(str, row))}\n" for n, row in zip(weights, rows, strict=True))
+    )
+    expected = Counter()
+    for weight, row in zip(weights, rows, strict=True):
+        for size in (1, 2, 3, 4):
+            expected.update(
+                dict.fromkeys(map(frozenset, combinations(map(str, row), size)), weight)
+            )
+    reading = {"weight": "weight", "item": "items", "item_sep": "space", "segment_rows": 7}
+    on_cluster = mock.patch.object(MiningLimits, "on_cluster", parts > 1)
+    sieving = mock.patch.object(triple_pass, "UNSIEVED_FROM", sieved_below)
+    with forced(counted=True), sieving, on_cluster:
+        found = mined(path, 900, max_len=4, workers=parts, **reading)
+    assert found == {items: count for items, count in expected.items() if count >= 900}
+    assert any(len(items) == 3 and count >> 16 for items, count in found.items())
 
 
 @pytest.mark.parametrize("short", [[], ["bundles"]])

@@ -82,17 +82,34 @@ def _array_cells(widths: Array, narrow: int) -> Array:
     return (1 << np.minimum(widths, narrow).astype(np.int64)) * (widths > 1) * (widths <= narrow)
 
 
+def _different_rows(widths: Array, items: Array) -> Array:
+    likely = np.minimum(items // 32, 8 * items**0.6).astype(np.int64) + 4
+    return np.minimum(1 << np.minimum(widths, 40).astype(np.int64), likely)
+
+
+def _array_width(shapes: Sequence[tuple[Array, Array]], room: int) -> tuple[int, int]:
+    """The widest trees that have arrays, and the bytes of all arrays."""
+    widths, items = map(np.concatenate, zip(*shapes, strict=True))
+    trees, rows = np.bincount(widths), np.bincount(widths, _different_rows(widths, items))
+    narrow = taken = 1
+    for width in range(2, min(len(trees), MOST_ARRAY_BITS + 1)):
+        more = 4 * int(trees[width]) << width
+        is_smaller = more < 2 * SLOT_BYTES * rows[width]
+        if taken + more > (room * 3 // 4 if is_smaller else room // 3):
+            break
+        narrow, taken = width, taken + more
+    return narrow, taken
+
+
 def _plan_merging(groups: Sequence[PairTable], room: int) -> list[Merging]:
-    """Arrays take up to a third of the room, and hash tables as much of the rest as they need."""
+    """Arrays take up to a third of the room, and more while they are smaller than the hash tables
+    that they replace. Those take as much of the rest as they need.
+    """
     shapes = [tree_shapes(group) for group in groups]
-    tally = np.bincount(np.concatenate([widths for widths, _ in shapes]))
-    narrow = MOST_ARRAY_BITS
-    while (taken := 4 * tally @ _array_cells(np.arange(len(tally)), narrow)) > max(room // 3, 0):
-        narrow -= 1
+    narrow, taken = _array_width(shapes, room)
     slots, cells = [], []
     for group, (widths, items) in zip(groups, shapes, strict=True):
-        likely = np.minimum(items // 32, 8 * items**0.6).astype(np.int64) + 4
-        different = np.minimum(1 << np.minimum(widths, 40).astype(np.int64), likely)
+        different = _different_rows(widths, items)
         hashed = widths > max(narrow, 1)
         wanted = 2 * sums_between(different * hashed, group.firsts) + LEAST_SLOTS
         slots.append(wanted * (sums_between(items, group.firsts) > 0))

@@ -11,12 +11,12 @@ import numpy as np
 
 from tallytree.blocks.files import Array, BlockFile, FileRef
 from tallytree.ptree.limits import MiningLimits
-from tallytree.ptree.pair_table import PairTable, triangle
+from tallytree.ptree.pair_table import PairTable, sums_between, triangle
 from tallytree.ptree.streaming import Stream
 from tallytree.ptree.triples import (
     CARRIED_FROM,
     TripleCounter,
-    add_counters,
+    carry_all,
     count_frequent,
     with_triples,
 )
@@ -31,6 +31,8 @@ class Triangles(NamedTuple):
 
     sides: Array
     offsets: Array
+    carried: Array  # the numbers of the lines that carry, and a spare one
+    firsts: Array  # of each item's, among those
 
     @classmethod
     def of(cls, table: PairTable) -> Triangles:
@@ -39,11 +41,11 @@ class Triangles(NamedTuple):
         entries = np.flatnonzero(table.supports >= CARRIED_FROM)
         owners = np.searchsorted(table.firsts, entries, "right") - 1
         places = entries - table.firsts[owners]  # of which 0 is the item itself
-        lines = np.where(sides[owners] < items[owners], places, table.partners[entries] + 1)
-        carried = np.zeros(len(items), np.int64)
-        np.maximum.at(carried, owners, lines * (places > 0))
-        cells = 1 + triangle(sides) + triangle(np.minimum(carried, sides))
-        return cls(sides, np.append(0, np.cumsum(cells)))
+        lines = np.where(sides[owners] < items[owners], places - 1, table.partners[entries])
+        carries = (places > 0) & (sides[owners] > 0)
+        lines, firsts = lines[carries], np.searchsorted(owners[carries], np.arange(len(items) + 1))
+        cells = 1 + triangle(sides) + sums_between(lines, firsts)
+        return cls(sides, np.append(0, np.cumsum(cells)), np.append(lines, 0), firsts)
 
 
 def count_triples(
@@ -100,8 +102,13 @@ def _count(
 def count_and_save(stream: Stream, groups: Sequence[PairTable], folder: Path) -> list[FileRef]:
     """A block for each group's counters."""
     refs: dict[int, FileRef] = {}
+
+    def save(number: int, triangles: Triangles, counters: Array) -> None:
+        carry_all(triangles, counters)
+        refs[number] = file.put([counters])
+
     with BlockFile(folder) as file:
-        _count(stream, groups, lambda number, _, own: refs.update({number: file.put([own])}))
+        _count(stream, groups, save)
     return [refs[number] for number in range(len(groups))]
 
 
@@ -111,7 +118,8 @@ def add_up_triples(
     triangles = Triangles.of(group)
     sums = np.zeros(triangles.offsets[-1], np.uint16)
     for ref in refs:
-        add_counters(triangles, sums, ref.read()[0])
+        sums += ref.read()[0]
+        carry_all(triangles, sums)
     frequent = count_frequent(triangles, sums, min_count)
     if TRIPLE_BYTES * frequent > most:
         return None

@@ -3,9 +3,9 @@
 """Count the triples of leading items as the rows stream past. No row is kept.
 
 Invariant: an item's counters are a triangle, in which line j starts at j (j - 1) / 2. It is over
-its frequent pairs, or over all items above it if its side is that long. Counters have 16 bits. The
-first lines, as far as a pair's support passes that, carry their top bits into a second triangle
-before they can wrap. One cell before both holds the weight that was added since the last carry.
+its frequent pairs, or over all items above it if its side is that long. Counters have 16 bits. A
+line whose pair's support passes that carries its top bits, before they can wrap, into a line of its
+own after the triangle. One cell before it holds the weight that was added since the last carry.
 """
 
 from typing import Any
@@ -14,7 +14,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint16_t, uint32_t
 from cython.cimports.tallytree.blocks.bits import prefetch
-from cython.cimports.tallytree.blocks.pointers import U16s, U32s
+from cython.cimports.tallytree.blocks.pointers import I64s, U16s, U32s
 from cython.cimports.tallytree.ptree.windows import (
     AHEAD,
     GROUPS,
@@ -31,6 +31,8 @@ require_compiled(cython.compiled, __name__)
 
 MOST_SUPPORT = (1 << 31) - 1
 CARRIED_FROM = 1 << 16
+# Of one item: its triangle, what follows that, and the numbers of the lines that carry.
+Counters = cython.struct(low=U16s, high=U16s, carried=I64s, carried_count=int64_t)
 
 
 @cython.cfunc
@@ -44,10 +46,42 @@ def triangle(side: int64_t) -> int64_t:
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def carry(low: U16s, high: U16s, size: int64_t) -> cython.void:
-    for at in range(size):
-        high[at] += low[at] >> 15
-        low[at] &= MOST_WEIGHT
+def carry(counters: Counters) -> cython.void:
+    high: U16s = counters.high
+    for number in range(counters.carried_count):
+        length: int64_t = counters.carried[number]
+        line: U16s = counters.low + triangle(length)
+        for at in range(length):
+            high[at] += line[at] >> 15
+            line[at] &= MOST_WEIGHT
+        high += length
+
+
+@cython.final
+@cython.cclass
+class Layout:
+    """Finds an item's counters."""
+
+    cells: uint16_t[::1]
+    sides: cython.const[int64_t][::1]
+    offsets: cython.const[int64_t][::1]
+    carried: cython.const[int64_t][::1]
+    firsts: cython.const[int64_t][::1]
+
+    def __init__(self, triangles: Any, cells: Any) -> None:
+        self.sides, self.offsets, self.carried, self.firsts = triangles
+        self.cells = cells
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def of(self, item: int64_t) -> Counters:
+        own = cython.declare(Counters)
+        own.low = cython.address(self.cells[self.offsets[item]]) + 1
+        own.high = own.low + triangle(self.sides[item])
+        own.carried = cython.cast(I64s, cython.address(self.carried[self.firsts[item]]))
+        own.carried_count = self.firsts[item + 1] - self.firsts[item]
+        return own
 
 
 @cython.cfunc
@@ -61,9 +95,9 @@ def add_row(counter: TripleCounter, row: U16s, length: int64_t) -> cython.void:
     weight: uint16_t = (row - SHORT_HEAD)[0]
     counter.added += weight
     if counter.added > MOST_WEIGHT:
-        carry(counter.low, counter.high, counter.high_size)
+        carry(counter.own)
         counter.added = weight
-    low, starts = counter.low, counter.starts
+    low, starts = counter.own.low, counter.starts
     for k in range(min(length, 12)):
         first[k] = row[k]
         lines[k] = low + starts[first[k]]
@@ -106,9 +140,7 @@ def add_group(counter: TripleCounter, group: int64_t, length: int64_t) -> cython
 @cython.cclass
 class TripleCounter(Scanner):
     starts: U32s  # of each line
-    low: U16s
-    high: U16s
-    high_size: int64_t
+    own: Counters
     added: int64_t
     sieved: cython.bint
 
@@ -118,14 +150,14 @@ class TripleCounter(Scanner):
         self.buffers.append(starts)
         self.starts = cython.address(starts[0])
 
-    def count(self, table: Any, triangles: Any, counters: uint16_t[::1]) -> None:
+    def count(self, table: Any, triangles: Any, counters: Any) -> None:
         """Add the windows' rows to the triangles of the table's items."""
         first: int64_t = table.first
         firsts: cython.const[int64_t][::1] = table.firsts
         partners: cython.const[uint16_t][::1] = table.partners
         supports: cython.const[uint32_t][::1] = table.supports
         sides: cython.const[int64_t][::1] = triangles.sides
-        offsets: cython.const[int64_t][::1] = triangles.offsets
+        layout: Layout = Layout(triangles, counters)
         with cython.nogil:
             for item in range(firsts.shape[0] - 1):
                 start, pairs = firsts[item] + 1, firsts[item + 1] - firsts[item] - 1
@@ -136,16 +168,15 @@ class TripleCounter(Scanner):
                     if supports[start + k] < supports[start - 1]:
                         self.codes[partners[start + k]] = k
                 size, self.sieved = triangle(sides[item]), sides[item] < first + item
-                self.low = cython.address(counters[offsets[item]]) + 1
-                self.high, self.added = self.low + size, counters[offsets[item]]
-                self.high_size = offsets[item + 1] - offsets[item] - size - 1
+                self.own = layout.of(item)
+                self.added = (self.own.low - 1)[0]
                 # Fetching them all in order is quicker than missing most of them one by one.
                 for at in range(0, size if 512 * rows > size else 0, 32):
-                    prefetch(self.low + at)
+                    prefetch(self.own.low + at)
                 self.scan(first + item)
                 for k in range(pairs):
                     self.codes[partners[start + k]] = 0xFFFF
-                counters[offsets[item]] = self.added
+                (self.own.low - 1)[0] = self.added
 
     @cython.cfunc
     @cython.nogil
@@ -192,53 +223,38 @@ class TripleCounter(Scanner):
         return 0
 
 
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def total(low: U16s, size: int64_t, high_size: int64_t, at: int64_t) -> uint32_t:
-    return low[at] + (cython.cast(uint32_t, low[size + at]) << 15 if at < high_size else 0)
-
-
-def add_counters(triangles: Any, sums: uint16_t[::1], more: cython.const[uint16_t][::1]) -> None:
-    """For the same triangles, counted in other rows."""
-    sides: cython.const[int64_t][::1] = triangles.sides
-    offsets: cython.const[int64_t][::1] = triangles.offsets
+def carry_all(triangles: Any, counters: Any) -> None:
+    """After this, the counters of other rows can be added to these, cell by cell."""
+    layout: Layout = Layout(triangles, counters)
     with cython.nogil:
-        for item in range(sides.shape[0]):
-            low, size = offsets[item] + 1, triangle(sides[item])
-            for at in range(low, low + size):
-                both: uint32_t = sums[at] + more[at]
-                if at + size < offsets[item + 1]:
-                    sums[at + size] += more[at + size] + (both >> 15)
-                    both &= MOST_WEIGHT
-                sums[at] = both
+        for item in range(layout.sides.shape[0]):
+            carry(layout.of(item))
 
 
-def count_frequent(triangles: Any, counters: uint16_t[::1], min_count: uint32_t) -> int:
-    sides: cython.const[int64_t][::1] = triangles.sides
-    offsets: cython.const[int64_t][::1] = triangles.offsets
+def count_frequent(triangles: Any, counters: Any, min_count: uint32_t) -> int:
+    """Or a few more."""
+    layout: Layout = Layout(triangles, counters)
     found: int64_t = 0
     least: uint16_t = min(min_count, 0xFFFF)
     with cython.nogil:
-        for item in range(sides.shape[0]):
-            low, size = cython.address(counters[offsets[item]]) + 1, triangle(sides[item])
-            high_size = offsets[item + 1] - offsets[item] - size - 1
-            own: uint32_t = 0
-            for at in range(high_size):
-                own += total(low, size, high_size, at) >= min_count
-            for at in range(high_size, size):
-                own += low[at] >= least
-            found += own
+        for item in range(layout.sides.shape[0]):
+            own = layout.of(item)
+            frequent: uint32_t = 0
+            for at in range(own.high - own.low):
+                frequent += own.low[at] >= least
+            for number in range(own.carried_count):
+                line: U16s = own.low + triangle(own.carried[number])
+                for at in range(own.carried[number]):
+                    count: uint32_t = line[at] + (cython.cast(uint32_t, own.high[at]) << 15)
+                    frequent += (count >= min_count) - (line[at] >= least)
+                own.high += own.carried[number]
+            found += frequent
     return found
 
 
-def with_triples(
-    table: Any, triangles: Any, counters: uint16_t[::1], min_count: uint32_t, most: int
-) -> Any:
+def with_triples(table: Any, triangles: Any, counters: Any, min_count: uint32_t, most: int) -> Any:
     """The table with the triples that have `min_count`, of which there are at `most` so many."""
-    sides: cython.const[int64_t][::1] = triangles.sides
-    offsets: cython.const[int64_t][::1] = triangles.offsets
+    layout: Layout = Layout(triangles, counters)
     firsts: cython.const[int64_t][::1] = table.firsts
     table = table._replace(
         starts=np.zeros(len(table.starts), np.int64),
@@ -255,17 +271,23 @@ def with_triples(
     sieved: cython.bint
     with cython.nogil:
         for item in range(firsts.shape[0] - 1):
-            start, sieved = firsts[item] + 1, sides[item] < first + item
-            low, size = cython.address(counters[offsets[item]]) + 1, triangle(sides[item])
-            high_size = offsets[item + 1] - offsets[item] - size - 1
+            start, sieved = firsts[item] + 1, layout.sides[item] < first + item
+            own = layout.of(item)
             for j in range(-1, firsts[item + 1] - start):
+                length: int64_t = j if sieved else partners[start + j]
+                carries: cython.bint = j >= 0 and own.carried_count and own.carried[0] == length
                 if j > 0 and supports[start + j] < supports[start - 1]:
-                    line = triangle(j if sieved else partners[start + j])
+                    line: U16s = own.low + triangle(length)
                     for k in range(j):
-                        at = line + (k if sieved else partners[start + k])
-                        count = total(low, size, high_size, at)
+                        at: int64_t = k if sieved else partners[start + k]
+                        count: uint32_t = line[at]
+                        if carries:
+                            count += cython.cast(uint32_t, own.high[at]) << 15
                         if count >= min_count and supports[start + k] < supports[start - 1]:
                             thirds[found], counts[found] = k, count
                             found += 1
+                if carries:
+                    own.high, own.carried = own.high + length, own.carried + 1
+                    own.carried_count -= 1
                 starts[start + j + 1] = found
     return table._replace(thirds=table.thirds[:found], counts=table.counts[:found])

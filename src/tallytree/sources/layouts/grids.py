@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.files import Array
 from tallytree.blocks.labels import Labels
 from tallytree.blocks.ragged import join_ragged, take_ragged
-from tallytree.blocks.spans import EVERY, Cells, Spans
+from tallytree.blocks.spans import Spans
 from tallytree.blocks.spool import Chunk
 from tallytree.labels.index import distinct
 from tallytree.options import Reading
@@ -179,7 +179,8 @@ class Lines(NamedTuple):
     def add(self, grids: Iterable[Grid], made: ParsedChunks) -> None:
         for grid in grids:
             columns = [grid.column(at) for at in range(grid.starts.shape[1])]
-            self.orders.add(made, columns[: self.ids], *columns[self.ids :][:2])
+            quantities = columns[self.ids + 1] if columns[self.ids + 1 :] else None
+            self.orders.add(made, columns[: self.ids], columns[self.ids], quantities)
 
 
 class ChosenCells(NamedTuple):
