@@ -2,8 +2,8 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import fields
-from functools import wraps
+from dataclasses import Field, fields
+from functools import cache, wraps
 from typing import Any, cast
 
 from tallytree.options import OptionGroup, SequenceReading
@@ -15,8 +15,6 @@ def takes[Function: Callable[..., Any]](keywords: Any) -> Callable[[Function], F
     groups = *OptionGroup.__subclasses__(), SequenceReading
     specs = {spec.name: spec for group in groups for spec in fields(group)}
     own = [spec for name, spec in specs.items() if name in keywords.__annotations__]
-
-    lines = [f"{spec.name}: {in_python(spec.metadata['help'])}" for spec in own]
 
     def decorate(function: Function) -> Function:
         signature = inspect.signature(function)
@@ -33,11 +31,17 @@ def takes[Function: Callable[..., Any]](keywords: Any) -> Callable[[Function], F
                 raise TypeError(_unknown(name, known, function.__qualname__))
             return function(*arguments, **options)
 
+        lines = map(_help_line, own)
         checked.__doc__ = "\n    ".join([f"{inspect.getdoc(function) or ''}\n\nKeywords:", *lines])
         checked.__signature__ = signature.replace(parameters=named)  # type: ignore[attr-defined]
         return cast(Function, checked)
 
     return decorate
+
+
+@cache
+def _help_line(spec: Field[Any]) -> str:
+    return f"{spec.name}: {in_python(spec.metadata['help'])}"
 
 
 def _unknown(name: str, known: list[str], function: str) -> str:

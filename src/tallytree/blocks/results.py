@@ -123,7 +123,7 @@ def _as_index(rows: Array | slice, size: int) -> Array:
     return np.arange(*rows.indices(size)) if isinstance(rows, slice) else rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Listing[Block: (Itemsets, Rules)]:
     """A finished result, on disk, that can be read any number of times.
 

@@ -140,7 +140,7 @@ class ChunkList:
         return map(self.__getitem__, range(len(self)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Spool:
     chunks: ChunkList
     folder: Path  # holds the chunks' files and nothing else

@@ -19,7 +19,7 @@ AnyPath = str | os.PathLike[str]
 COMPRESSED = (".gz", ".zst")
 LONGEST_NAME = 255  # which Windows would not tell before the end
 COMPRESSOR_BYTES = 2 << 20
-WRITE_BEHIND_BYTES = 16 << 20
+WRITE_BEHIND_BYTES = 2 << 20
 PASSED_ON = ("fileno", "isatty", "writable", "seekable", "seek", "tell")
 
 

@@ -32,7 +32,7 @@ class BitmapWave(NamedTuple):
     nbytes: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class BitmapItems(LeadingItems):
     """Their partitions have no trees. A branch that does not fit is left to the usual cut."""
 

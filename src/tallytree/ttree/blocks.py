@@ -14,7 +14,7 @@ from tallytree.ttree.search import least_in_class
 from tallytree.ttree.walker import Walker
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class TTreeBlocks:
     """Those of separate branches add up."""
 
@@ -35,7 +35,7 @@ class TTreeBlocks:
     def standing(self, query: Query, before: Standing | None = None) -> Standing:
         """That of whatever is searched next. Raises if the limit on results has been passed."""
         before = before or Standing(query.min_count)
-        spent = before.spent + (self.nodes if query.limits_nodes else self.sizes.total())
+        spent = before.spent + (self.nodes if query.spends_nodes else self.sizes.total())
         if spent > query.max_results:
             raise query.too_many()
         if self.best is None:
@@ -46,7 +46,7 @@ class TTreeBlocks:
         return Standing(max(before.min_count, floor), spent, best)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class TTreeItemsets:
     """Called with a size, it expands the blocks, as a listing's `blocks` must."""
 

@@ -21,6 +21,11 @@ class Query(NamedTuple):
         """They may show that a set is not closed, or not maximal."""
         return self.kind in ("closed", "maximal")
 
+    @property
+    def spends_nodes(self) -> bool:
+        """Whether nodes count against the limit. One stands for many sets only among all sets."""
+        return self.limits_nodes or self.kind != "all"
+
     def too_many(self) -> LimitError:
         passed = "The search visits more nodes" if self.limits_nodes else "There are more itemsets"
         return LimitError(

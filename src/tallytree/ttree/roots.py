@@ -50,7 +50,7 @@ class Roots(Protocol):
         """The trees of a partition's only root as a forest, and the path to it."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class LeadingItems:
     prefix: Prefix
 

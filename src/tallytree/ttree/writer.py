@@ -43,19 +43,15 @@ class TTreeWriter(NodeSink):
 
     def check(self, nodes: int) -> None:
         check_stop()
-        flat = self.shapes.reshape(-1)
-        for at in np.flatnonzero(flat != 0).tolist():
-            self.add_shape(*divmod(at, SHAPES[1]), int(flat[at]))
-            flat[at] = 0
         self._found.nodes = nodes
-        if not self.query.limits_nodes:
+        if not self.query.spends_nodes:
             self._expand_shapes()
         self._found.standing(self.query, self.standing)
 
     def finish(self, filled: int, nodes: int) -> TTreeBlocks:
         self.flush(filled)
-        self.check(nodes)
         self._expand_shapes()
+        self.check(nodes)
         self._finished = True
         if self.query.top:
             self._found.best = self.best - (0 if self.standing.best is None else self.standing.best)
@@ -69,7 +65,10 @@ class TTreeWriter(NodeSink):
 
     def _expand_shapes(self) -> None:
         """A node with e extensions stands for C(e, k) itemsets of k more items."""
-        query, sizes = self.query, self._found.sizes
+        query, sizes, flat = self.query, self._found.sizes, self.shapes.reshape(-1)
+        for at in np.flatnonzero(flat != 0).tolist():
+            self.add_shape(*divmod(at, SHAPES[1]), int(flat[at]))
+            flat[at] = 0
         while self._rare_shapes:
             (required, extensions), ways = self._rare_shapes.popitem()
             if query.top:  # only the best will be expanded, and they are counted then

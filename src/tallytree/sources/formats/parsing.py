@@ -56,7 +56,7 @@ class Footed(Protocol):
         """Raises a Problem if the last block of a text ends in one."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Text:
     """A text whose head has been looked at. `offset` and `line` are those of the next row."""
 
