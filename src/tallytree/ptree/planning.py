@@ -17,6 +17,7 @@ from tallytree.units import KIB, MIB
 # The sieve pays only if the frequent pairs are less than this part of all.
 SIEVE_BELOW = 0.7
 ITEM_BYTES = 256  # stands for the work that even an item without a tree takes
+SEARCH_ITEM_BYTES = 32  # that a search takes before its first root
 CACHED_PARTITION_BYTES = 2 * MIB
 GOOD_WORKSPACE_BYTES = 12 * MIB
 # Rough nanoseconds: to pass a byte of a segment, and to send a byte through LMDB.
@@ -98,8 +99,19 @@ def independent_pairs(supports: Array, rows: int, min_count: int) -> float:
 
 
 def partition_bytes(limits: MiningLimits) -> int:
-    """The most that a task loads at once: trees grow some threefold when decoded."""
+    """The most that a task loads for one root: trees grow some threefold when decoded."""
     return limits.workspace // 4
+
+
+def loading_costs(sizes: Array, most: int, width: int) -> Array:
+    """What each root's bytes count against the `most` of a partition.
+
+    Only one root is decoded at a time, so small ones may fill more of the workspace. That makes
+    partitions fewer, and their blocks on the store larger.
+    """
+    spare = max(4 * most - SEARCH_ITEM_BYTES * width, 1)
+    share = min(1, most / (spare * 2 / 3))
+    return np.where(12 * sizes <= spare, np.ceil(sizes * share), sizes).astype(np.int64)
 
 
 def divide_for_holding(cut: Cut, stored: int, limits: MiningLimits) -> tuple[MiningLimits, int]:
@@ -127,14 +139,15 @@ def plan_waves(cut: Cut, pending: Array, limits: MiningLimits) -> Iterator[Array
     cutting = min(limits.workspace, MOST_CUTTING_BYTES)
     blocks = max(cutting // GOOD_BLOCK_BYTES, 1)
     most_bundles = limits.workspace * limits.workers // BUNDLE_SHARE
-    most = min(partition_bytes(limits), max(CACHED_PARTITION_BYTES, wave_bytes // blocks))
+    most, loadable = max(CACHED_PARTITION_BYTES, wave_bytes // blocks), partition_bytes(limits)
     if limits.workers > 1:
         most = min(
             most, max(total // (PARTITIONS_PER_WORKER * limits.workers), LEAST_PARTITION_BYTES)
         )
-    ends = np.concatenate([[0], np.cumsum(sizes)])
+    ends = np.cumulative_sum(sizes, include_initial=True)
+    loads = np.cumulative_sum(loading_costs(sizes, loadable, len(sizes)), include_initial=True)
 
-    def reach(start: int, size: int) -> int:
+    def reach(ends: Array, start: int, size: int) -> int:
         return max(start + 1, int(np.searchsorted(ends, ends[start] + size, "right")) - 1)
 
     edges = [0]
@@ -142,7 +155,7 @@ def plan_waves(cut: Cut, pending: Array, limits: MiningLimits) -> Iterator[Array
         if limits.items_per_partition:
             stop = min(start + limits.items_per_partition, len(sizes))
         else:
-            stop = reach(start, min(most, wave_bytes))
+            stop = min(reach(ends, start, min(most, wave_bytes)), reach(loads, start, loadable))
         size = int(ends[stop] - ends[edges[0]])
         # Each time that a cutting task's memory fills, every partition gets one more bundle.
         bundles = size // cutting * len(edges)

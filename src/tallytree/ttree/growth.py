@@ -29,6 +29,7 @@ from tallytree.ptree.planning import (
     ITEM_BYTES,
     choose_cut,
     divide_for_holding,
+    loading_costs,
     partition_bytes,
     plan_waves,
     wave_of,
@@ -317,8 +318,9 @@ class Task(NamedTuple):
 def grow_partition(partition: Partition, pending: Array, task: Task) -> tuple[range, TTreeBlocks]:
     """The T-tree branches of a partition's pending items. Needs no other partition."""
     found, flags = TTreeBlocks(partitions=1), pending.astype(np.uint8)
-    most = partition_bytes(task.limits)
-    runs = list(runs_within(2 * partition.cells, most))
+    most, prefix = partition_bytes(task.limits), task.roots.prefix
+    costs = loading_costs(2 * partition.cells, most, len(prefix.path) + len(prefix.label_ids))
+    runs = list(runs_within(costs, most))
     readings = len(runs) + HEAVY_READINGS * int(np.count_nonzero(2 * partition.cells > most))
     with sections_of(partition, runs, readings, task.limits) as (sections, limits):
         task = task._replace(limits=limits)
