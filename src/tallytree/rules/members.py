@@ -1,6 +1,6 @@
 # cython: infer_types=True
 # mypy: disable-error-code="valid-type, attr-defined, has-type"
-"""An index for sets that are known to be there. It keeps no items, and takes a fifth of the room.
+"""An index for sets that are known to be there. It keeps no items, and takes a sixth of the room.
 
 Invariant: a slot holds a count below some bits of its set's hash, and no set passes a slot with its
 own bits on the way to its place. So a member always gets its own count. A hash is a sum over the
@@ -12,8 +12,9 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
+from cython.cimports.libc.string import memcpy
 from cython.cimports.tallytree.blocks.bits import lowest_bit, prefetch
-from cython.cimports.tallytree.blocks.pointers import U64s
+from cython.cimports.tallytree.blocks.pointers import U8s
 
 from tallytree.errors import require_compiled
 from tallytree.resources.system import arena
@@ -23,8 +24,13 @@ require_compiled(cython.compiled, __name__)
 
 MIXER = cython.declare(uint64_t, 0x9E3779B97F4A7C15)
 AHEAD = cython.declare(int64_t, 12)
-LEAST_SET_BYTES, GOOD_SET_BYTES = 9, 24
+LEAST_SLOTS, GOOD_SLOTS = 9 / 8, 3  # for each set
 MOST_ANTECEDENT = 30
+
+
+def slot_bytes(sets: int, largest_count: int) -> int:
+    """With so many bits of the hash that most seeds will do, even for the fullest index."""
+    return min(8, (largest_count.bit_length() + (32 * sets).bit_length() + 7) // 8)
 
 
 @cython.cfunc
@@ -37,20 +43,35 @@ def mixed(number: uint64_t) -> uint64_t:
     return number ^ number >> 32
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def word_at(slot: U8s) -> uint64_t:
+    word: uint64_t = 0
+    memcpy(cython.address(word), slot, 8)
+    return word
+
+
 @cython.final
 @cython.cclass
 class MemberIndex:
     """Once it is filled, threads may share it."""
 
-    own: uint64_t[::1]
-    slots: U64s
+    own: uint8_t[::1]
+    slots: U8s
     size: uint64_t
+    stride: int64_t
+    end: uint64_t
+    mask: uint64_t  # of a slot, in the word that starts with it
     bits: int64_t  # of a count
     seed: uint64_t
 
-    def __init__(self, nbytes: int, largest_count: int, seed: int) -> None:
-        self.own = arena(nbytes // 8 * 8 + 16).view(np.uint64)
-        self.slots, self.size = cython.address(self.own[0]), self.own.shape[0]
+    def __init__(self, slots: int, stride: int, largest_count: int, seed: int) -> None:
+        self.size, self.stride, self.mask = slots + 1, stride, 256**stride - 1
+        self.end = self.size * stride
+        self.own = arena(self.end + 8)
+        self.slots = cython.address(self.own[0])
         self.bits, self.seed = largest_count.bit_length(), seed + 1 << 32
 
     def add(self, sets: Any) -> bool:
@@ -62,8 +83,10 @@ class MemberIndex:
             for row in range(counts.shape[0]):
                 prefetch(self.slots + self.home(hashes[row + AHEAD]))
                 slot = self.slot(hashes[row])
-                apart &= not slot[0]
-                slot[0] = hashes[row] << self.bits | counts[row]
+                apart &= not word_at(slot) & self.mask
+                word: uint64_t = hashes[row] << self.bits | counts[row]
+                for k in range(self.stride):
+                    slot[k] = word >> 8 * k
         return apart
 
     def find(self, sets: Any) -> Any:
@@ -137,17 +160,18 @@ class MemberIndex:
     @cython.nogil
     @cython.exceptval(check=False)
     def home(self, hashed: uint64_t) -> uint64_t:
-        return (hashed >> 32) * self.size >> 32
+        return ((hashed >> 32) * self.size >> 32) * self.stride
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
     @cython.exceptval(check=False)
-    def slot(self, hashed: uint64_t) -> U64s:
+    def slot(self, hashed: uint64_t) -> U8s:
         """The set's own, or else an empty one."""
-        at, tag = self.home(hashed), hashed << self.bits
-        while self.slots[at] and (self.slots[at] ^ tag) >> self.bits:
-            at = at + 1 if at + 1 < self.size else 0
+        at, mask = self.home(hashed), self.mask
+        tag = hashed << self.bits & mask
+        while (word := word_at(self.slots + at) & mask) and (word ^ tag) >> self.bits:
+            at = at + self.stride if at + self.stride < self.end else 0
         return self.slots + at
 
     @cython.cfunc
@@ -155,4 +179,4 @@ class MemberIndex:
     @cython.nogil
     @cython.exceptval(check=False)
     def count(self, hashed: uint64_t) -> uint64_t:
-        return self.slot(hashed)[0] << 64 - self.bits >> 64 - self.bits
+        return word_at(self.slot(hashed)) << 64 - self.bits >> 64 - self.bits

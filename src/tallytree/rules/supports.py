@@ -16,7 +16,7 @@ from tallytree.resources.sizes import within
 from tallytree.resources.workers import THREADS
 from tallytree.rules.index import ItemsetIndex, index_bytes
 from tallytree.rules.join import DividedIndex, Room
-from tallytree.rules.members import GOOD_SET_BYTES, LEAST_SET_BYTES, MemberIndex
+from tallytree.rules.members import GOOD_SLOTS, LEAST_SLOTS, MemberIndex, slot_bytes
 from tallytree.rules.tallies import GroupRows, Tallier
 from tallytree.units import KIB, MIB
 
@@ -121,10 +121,11 @@ class IndexedSupports:
         budget, scratch = self._budget, self._budget.scratch
         self._batch = budget.sizes.index_batch(room)
         listing, batch = self._listing, min(self._batch, self._size)
-        size = min(GOOD_SET_BYTES * listing.total, room * 3 // 2 - 3 * batch)
-        if self._complete and size >= LEAST_SET_BYTES * listing.total:
-            self._held.enter_context(budget.reserve(size + 3 * batch, PURPOSE))
-            indexes = (MemberIndex(size, listing.transactions, seed) for seed in count())
+        stride = slot_bytes(listing.total, listing.transactions)
+        slots = min(GOOD_SLOTS * listing.total, (room * 3 // 2 - 3 * batch) // stride)
+        if self._complete and slots >= LEAST_SLOTS * listing.total:
+            self._held.enter_context(budget.reserve(slots * stride + 3 * batch, PURPOSE))
+            indexes = (MemberIndex(slots, stride, listing.transactions, seed) for seed in count())
             return next(own for own in indexes if all(map(own.add, listing.blocks(self._batch))))
         blocks = listing.blocks(self._batch)
         if (size := self._size + 3 * batch) <= room:
