@@ -45,3 +45,17 @@ def test_pages_are_charged_at_their_size(tmp_path, page, least, most):
     if least:
         with pytest.raises(tallytree.BudgetError, match="lines.parquet"):
             tallytree.mine(path, 0.5, memory="60M")
+
+
+@pytest.mark.parametrize("text", [pa.string(), pa.large_string()])
+@pytest.mark.parametrize("codes", [pa.int8(), pa.uint16(), pa.int64()])
+def test_coded_texts_are_read_as_plain_ones(text, codes):
+    names = pa.array(["skipped", "a", None, " b", "unused", "b", ""], text)[1:]
+    places = pa.array([3, 0, 2, 1, 0, 4, 5, 4, 0, 2], codes)
+    coded = pa.DictionaryArray.from_arrays(places, names)[1:]
+    table = pa.table({"order": np.arange(9) // 3, "item": coded})
+    assert sorted(tallytree.mine(table, min_count=1)) == [
+        (("a",), 3),
+        (("a", "b"), 3),
+        (("b",), 3),
+    ]

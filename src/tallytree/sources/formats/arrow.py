@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tallytree.blocks.files import Array
+from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.sources.formats.cells import Column
 from tallytree.sources.formats.tables import BYTES_PER_CELL, Table
@@ -47,6 +48,8 @@ def arrow_column(array: Any, typed: bool) -> Column:
         return inner._replace(offsets=offsets, present=present if array.null_count else None)
     if pa.types.is_dictionary(kind):
         values = array.dictionary
+        if _is_text(values) and len(values) <= len(array) and not array.null_count:
+            return Column(_texts(values), _numbers(array.indices))
         viewed = pa.types.is_string_view(kind.value_type)
         return arrow_column(
             (values.cast(pa.large_string()) if viewed else values).take(array.indices), typed
@@ -58,21 +61,32 @@ def arrow_column(array: Any, typed: bool) -> Column:
     ):
         return Column(_numbers(array))
     if "string" in str(kind).partition("<")[0] or (pa.types.is_integer(kind) and not typed):
-        texts = array.cast(pa.large_string())
-        _, offsets, text = texts.buffers()
-        cuts = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-        cells = Spans.between(
-            cuts - cuts[0], np.frombuffer(text or b"", np.uint8)[cuts[0] : cuts[-1]]
-        )
-        if array.null_count:
-            cells = cells._replace(ends=np.choose(_valid(array), [cells.starts, cells.ends]))
-        return Column(cells)
+        return Column(_texts(array if _is_text(array) else array.cast(pa.large_string())))
     if pa.types.is_nested(kind) or pa.types.is_null(kind) or pa.types.is_binary_view(kind):
         return Column(array.to_pylist())
     coded = array.dictionary_encode(null_encoding="encode")
     values = coded.dictionary
     is_time = hasattr(kind, "unit") and not typed
     return Column(_times(values) if is_time else values.to_pylist(), _numbers(coded.indices))
+
+
+def _is_text(array: Any) -> bool:
+    return pa.types.is_string(array.type) or pa.types.is_large_string(array.type)
+
+
+def _cuts(texts: Any) -> Array:
+    width = 4 if pa.types.is_string(texts.type) else 8
+    return np.frombuffer(texts.buffers()[1], f"i{width}", len(texts) + 1, width * texts.offset)
+
+
+def _texts(array: Any) -> Spans:
+    if not len(array):  # which need have no buffers
+        return Spans.of(Labels.of([]))
+    cuts, text = _cuts(array), np.frombuffer(array.buffers()[2] or b"", np.uint8)
+    cells = Spans.between(cuts - cuts[0], text[cuts[0] : cuts[-1]])
+    if array.null_count:
+        cells = cells._replace(ends=np.choose(_valid(array), [cells.starts, cells.ends]))
+    return cells
 
 
 def _numbers(array: Any) -> Array:
@@ -175,6 +189,9 @@ def even_step(rows: int, most: int) -> int:
 def cells_in(array: Any) -> int:
     if is_list(array):
         return len(array) + cells_in(array.flatten())
-    if pa.types.is_string(array.type) or pa.types.is_large_string(array.type):
-        return max(len(array), array.nbytes // (3 * BYTES_PER_CELL))
+    texts = array.dictionary if pa.types.is_dictionary(array.type) else array
+    if _is_text(texts) and len(texts):
+        cuts = _cuts(texts)
+        mean = int(cuts[-1] - cuts[0]) / len(texts)
+        return int(len(array) * max(1, (mean + 4) / (3 * BYTES_PER_CELL)))
     return len(array)
