@@ -59,3 +59,11 @@ def test_coded_texts_are_read_as_plain_ones(text, codes):
         (("a", "b"), 3),
         (("b",), 3),
     ]
+
+
+@pytest.mark.parametrize("code", [-1, 2, 1 << 30])
+def test_a_code_outside_its_dictionary_is_refused(code):
+    coded = pa.DictionaryArray.from_arrays([0, 1] * 500 + [code], ["a", "b"], safe=False)
+    table = pa.table({"order": np.arange(1001) // 2, "item": coded})
+    with pytest.raises(tallytree.InputError, match="cannot be read"):
+        tallytree.mine(table, min_count=1)

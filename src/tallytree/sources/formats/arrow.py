@@ -49,6 +49,7 @@ def arrow_column(array: Any, typed: bool) -> Column:
     if pa.types.is_dictionary(kind):
         values = array.dictionary
         if _is_text(values) and len(values) <= len(array) and not array.null_count:
+            array.validate(full=True)  # the kernels would follow a damaged code
             return Column(_texts(values), _numbers(array.indices))
         viewed = pa.types.is_string_view(kind.value_type)
         return arrow_column(
