@@ -14,7 +14,7 @@ from pathlib import Path
 from tallytree.errors import InputError, ScratchError
 from tallytree.resources.sizes import scratch_allowance
 from tallytree.resources.system import is_in_memory, is_own, open_file, try_lock
-from tallytree.units import MIB, format_bytes
+from tallytree.units import KIB, MIB, format_bytes
 
 PREFIX = "tallytree-run-"
 LOCK, LIMIT = "lock", "limit-"
@@ -42,7 +42,7 @@ class Ledger:
                 if (room := self._room(used)) < 0:
                     raise self.shortage(used, "this run")
                 self.peak = max(self.peak, used)
-                step = max(self.peak - used + self.peak // 32, MIB)
+                step = max(self.peak - used + self.peak // 32, 64 * KIB)
                 most = max(256 * MIB, used // 16)  # measuring takes longer as the files grow many
                 self._left = size + min(step, room if self._alone else room // 32, most)
             self._left -= size
