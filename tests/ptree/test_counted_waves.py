@@ -108,9 +108,9 @@ def test_triples_that_pass_sixteen_bits(different):
     assert expected[frozenset([0, 1, 2])] == 144_000
 
 
-@pytest.mark.parametrize("sieved_below", [0, 2])
+@pytest.mark.parametrize("unsieved_from", [0, 2])
 @pytest.mark.parametrize("parts", [1, 3])
-def test_only_the_lines_of_large_pairs_carry(tmp_path, sieved_below, parts):
+def test_only_the_lines_of_large_pairs_carry(tmp_path, unsieved_from, parts):
     draw = random.Random(parts)
     rows = [draw.sample(range(14), draw.randint(3, 7)) for _ in range(60)]
     weights = [draw.choice([1, 900, 40_000]) for _ in rows]
@@ -126,7 +126,7 @@ def test_only_the_lines_of_large_pairs_carry(tmp_path, sieved_below, parts):
             )
     reading = {"weight": "weight", "item": "items", "item_sep": "space", "segment_rows": 7}
     on_cluster = mock.patch.object(MiningLimits, "on_cluster", parts > 1)
-    sieving = mock.patch.object(triple_pass, "UNSIEVED_FROM", sieved_below)
+    sieving = mock.patch.object(triple_pass, "UNSIEVED_FROM", unsieved_from)
     with forced(counted=True), sieving, on_cluster:
         found = mined(path, 900, max_len=4, workers=parts, **reading)
     assert found == {items: count for items, count in expected.items() if count >= 900}

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -87,10 +88,9 @@ def _different_rows(widths: Array, items: Array) -> Array:
     return np.minimum(1 << np.minimum(widths, 40).astype(np.int64), likely)
 
 
-def _array_width(shapes: Sequence[tuple[Array, Array]], room: int) -> tuple[int, int]:
+def _array_width(widths: Array, different: Array, room: int) -> tuple[int, int]:
     """The widest trees that have arrays, and the bytes of all arrays."""
-    widths, items = map(np.concatenate, zip(*shapes, strict=True))
-    trees, rows = np.bincount(widths), np.bincount(widths, _different_rows(widths, items))
+    trees, rows = np.bincount(widths), np.bincount(widths, different)
     narrow = taken = 1
     for width in range(2, min(len(trees), MOST_ARRAY_BITS + 1)):
         more = 4 * int(trees[width]) << width
@@ -106,10 +106,11 @@ def _plan_merging(groups: Sequence[PairTable], room: int) -> list[Merging]:
     that they replace. Those take as much of the rest as they need.
     """
     shapes = [tree_shapes(group) for group in groups]
-    narrow, taken = _array_width(shapes, room)
+    rows = list(starmap(_different_rows, shapes))
+    all_widths = np.concatenate([widths for widths, _ in shapes])
+    narrow, taken = _array_width(all_widths, np.concatenate(rows), room)
     slots, cells = [], []
-    for group, (widths, items) in zip(groups, shapes, strict=True):
-        different = _different_rows(widths, items)
+    for group, (widths, items), different in zip(groups, shapes, rows, strict=True):
         hashed = widths > max(narrow, 1)
         wanted = 2 * sums_between(different * hashed, group.firsts) + LEAST_SLOTS
         slots.append(wanted * (sums_between(items, group.firsts) > 0))

@@ -59,7 +59,7 @@ def carry(counters: Counters) -> cython.void:
 
 @cython.final
 @cython.cclass
-class Layout:
+class CounterPlaces:
     """Finds an item's counters."""
 
     cells: uint16_t[::1]
@@ -157,7 +157,7 @@ class TripleCounter(Scanner):
         partners: cython.const[uint16_t][::1] = table.partners
         supports: cython.const[uint32_t][::1] = table.supports
         sides: cython.const[int64_t][::1] = triangles.sides
-        layout: Layout = Layout(triangles, counters)
+        places: CounterPlaces = CounterPlaces(triangles, counters)
         with cython.nogil:
             for item in range(firsts.shape[0] - 1):
                 start, pairs = firsts[item] + 1, firsts[item + 1] - firsts[item] - 1
@@ -168,7 +168,7 @@ class TripleCounter(Scanner):
                     if supports[start + k] < supports[start - 1]:
                         self.codes[partners[start + k]] = k
                 size, self.sieved = triangle(sides[item]), sides[item] < first + item
-                self.own = layout.of(item)
+                self.own = places.of(item)
                 self.added = (self.own.low - 1)[0]
                 # Fetching them all in order is quicker than missing most of them one by one.
                 for at in range(0, size if 512 * rows > size else 0, 32):
@@ -225,20 +225,20 @@ class TripleCounter(Scanner):
 
 def carry_all(triangles: Any, counters: Any) -> None:
     """After this, the counters of other rows can be added to these, cell by cell."""
-    layout: Layout = Layout(triangles, counters)
+    places: CounterPlaces = CounterPlaces(triangles, counters)
     with cython.nogil:
-        for item in range(layout.sides.shape[0]):
-            carry(layout.of(item))
+        for item in range(places.sides.shape[0]):
+            carry(places.of(item))
 
 
 def count_frequent(triangles: Any, counters: Any, min_count: uint32_t) -> int:
     """Or a few more."""
-    layout: Layout = Layout(triangles, counters)
+    places: CounterPlaces = CounterPlaces(triangles, counters)
     found: int64_t = 0
     least: uint16_t = min(min_count, 0xFFFF)
     with cython.nogil:
-        for item in range(layout.sides.shape[0]):
-            own = layout.of(item)
+        for item in range(places.sides.shape[0]):
+            own = places.of(item)
             frequent: uint32_t = 0
             for at in range(own.high - own.low):
                 frequent += own.low[at] >= least
@@ -254,7 +254,7 @@ def count_frequent(triangles: Any, counters: Any, min_count: uint32_t) -> int:
 
 def with_triples(table: Any, triangles: Any, counters: Any, min_count: uint32_t, most: int) -> Any:
     """The table with the triples that have `min_count`, of which there are at `most` so many."""
-    layout: Layout = Layout(triangles, counters)
+    places: CounterPlaces = CounterPlaces(triangles, counters)
     firsts: cython.const[int64_t][::1] = table.firsts
     table = table._replace(
         starts=np.zeros(len(table.starts), np.int64),
@@ -271,8 +271,8 @@ def with_triples(table: Any, triangles: Any, counters: Any, min_count: uint32_t,
     sieved: cython.bint
     with cython.nogil:
         for item in range(firsts.shape[0] - 1):
-            start, sieved = firsts[item] + 1, layout.sides[item] < first + item
-            own = layout.of(item)
+            start, sieved = firsts[item] + 1, places.sides[item] < first + item
+            own = places.of(item)
             for j in range(-1, firsts[item + 1] - start):
                 length: int64_t = j if sieved else partners[start + j]
                 carries: cython.bint = j >= 0 and own.carried_count and own.carried[0] == length
