@@ -14,6 +14,7 @@ from tallytree.errors import require_compiled
 require_compiled(cython.compiled, __name__)
 
 Number = cython.fused_type(uint16_t, uint32_t)
+FOUR_BITS = cython.declare(int64_t, 14)  # four such numbers fit a word, wherever in a byte they start
 
 
 def pack_bits(numbers: cython.const[Number][::1], below: int) -> Any:
@@ -25,7 +26,16 @@ def pack_bits(numbers: cython.const[Number][::1], below: int) -> Any:
         out = cython.address(text[8])
         waiting: uint64_t = 0
         filled: int64_t = 0
-        for at in range(numbers.shape[0]):
+        fours: int64_t = numbers.shape[0] // 4 * 4 if bits <= FOUR_BITS else 0
+        for at in range(0, fours, 4):
+            four: uint64_t = 0
+            for k in range(3, -1, -1):
+                four = four << bits | numbers[at + k]
+            waiting |= four << filled
+            memcpy(out, cython.address(waiting), 8)
+            filled += 4 * bits
+            out, waiting, filled = out + (filled >> 3), waiting >> (filled & -8), filled & 7
+        for at in range(fours, numbers.shape[0]):
             waiting |= cython.cast(uint64_t, numbers[at]) << filled
             memcpy(out, cython.address(waiting), 8)
             filled += bits
@@ -47,6 +57,12 @@ def _unpack(text: cython.const[uint8_t][::1], bits: int64_t, numbers: Number[::1
     mask: uint64_t = (cython.cast(uint64_t, 1) << bits) - 1
     with cython.nogil:
         start = cython.address(text[0])
-        for at in range(numbers.shape[0]):
+        fours: int64_t = numbers.shape[0] // 4 * 4 if bits <= FOUR_BITS else 0
+        for at in range(0, fours, 4):
+            memcpy(cython.address(word), start + (at * bits >> 3), 8)
+            word >>= at * bits & 7
+            for k in range(4):
+                numbers[at + k], word = word & mask, word >> bits
+        for at in range(fours, numbers.shape[0]):
             memcpy(cython.address(word), start + (at * bits >> 3), 8)
             numbers[at] = word >> (at * bits & 7) & mask

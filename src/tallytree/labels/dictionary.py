@@ -152,9 +152,11 @@ class Dictionary:
                 for k in range(count):
                     start = starts[at + k] + skip
                     batch[k] = _key(base + start, ends[at + k] - start, text.shape[0] - start)
-                    prefetch(cython.address(slots[batch[k] * GOLDEN >> shift]))
-                for k in range(count if self.size > CACHED_SIZE else 0):
-                    prefetch(cython.address(keys[max(slots[batch[k] * GOLDEN >> shift], 0)]))
+                if self.size > CACHED_SIZE:
+                    for k in range(count):
+                        prefetch(cython.address(slots[batch[k] * GOLDEN >> shift]))
+                    for k in range(count):
+                        prefetch(cython.address(keys[max(slots[batch[k] * GOLDEN >> shift], 0)]))
                 for k in range(count):
                     key = batch[k]
                     slot = key * GOLDEN >> shift

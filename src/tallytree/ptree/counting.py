@@ -37,9 +37,25 @@ def add_pairs(row: U32s, end: U32s, matrix: U32s, width: int64_t) -> U32s:
     while row < end and work < 1 << 25:
         length: int64_t = row[0]
         weight, items = row[1], row + ROW_HEAD
-        for j in range(1, length):
+        first: int64_t = 0
+        while first + 4 <= length:  # loads first: a load waits for the stores before it
+            a, b, c, d = items[first], items[first + 1], items[first + 2], items[first + 3]
+            first += 4
+            for j in range(first, length):
+                line = matrix + items[j] * width
+                line[a] += weight
+                line[b] += weight
+                line[c] += weight
+                line[d] += weight
+            matrix[b * width + a] += weight
+            matrix[c * width + a] += weight
+            matrix[c * width + b] += weight
+            matrix[d * width + a] += weight
+            matrix[d * width + b] += weight
+            matrix[d * width + c] += weight
+        for j in range(first + 1, length):
             line = matrix + items[j] * width
-            for k in range(j):
+            for k in range(first, j):
                 line[items[k]] += weight
         work += length * length
         row = items + length

@@ -47,8 +47,16 @@ def rank_rows(
     offsets: int64_t[::1] = offsets_array
     items_array = np.empty(codes.shape[0] + STRIDE, np.uint32)
     items: uint32_t[::1] = items_array
+    keys = cython.declare(int64_t[8])
+    places = cython.declare(int64_t[8])
+    cells: int64_t = codes.shape[0]
     with cython.nogil:
-        for at in range(codes.shape[0]):
+        for at in range(0, cells - 7, 8):
+            for k in range(8):
+                keys[k] = codes[at + k]
+            for k in range(8):
+                ends[keys[k] + 1] += 1
+        for at in range(cells - cells % 8, cells):
             ends[codes[at] + 1] += 1
         total: int64_t = 0
         for code in range(ranks.shape[0]):
@@ -57,13 +65,32 @@ def rank_rows(
         for row in range(lengths.shape[0]):
             offsets[row + 1] = total
             for k in range(at, at + lengths[row]):
-                holders[ends[codes[k] + 1]] = row
-                ends[codes[k] + 1] += 1
+                items[k] = row
                 total += ranks[codes[k]] >= 0
             at += lengths[row]
+        for at in range(0, cells - 7, 8):
+            for k in range(8):
+                keys[k] = codes[at + k]
+            for k in range(8):
+                places[k] = ends[keys[k] + 1]
+                ends[keys[k] + 1] = places[k] + 1
+            for k in range(8):
+                holders[places[k]] = items[at + k]
+        for at in range(cells - cells % 8, cells):
+            holders[ends[codes[at] + 1]] = items[at]
+            ends[codes[at] + 1] += 1
         for turn in range(by_rank.shape[0]):
             code, rank = cython.cast(uint32_t, by_rank[turn]), by_rank[turn] >> 32
-            for k in range(ends[code], ends[code + 1]):
+            at, stop = ends[code], ends[code + 1]
+            while at + 8 <= stop:
+                for k in range(8):
+                    keys[k] = holders[at + k]
+                for k in range(8):
+                    places[k] = offsets[keys[k] + 1]
+                for k in range(8):
+                    items[places[k]], offsets[keys[k] + 1] = rank, places[k] + 1
+                at += 8
+            for k in range(at, stop):
                 items[offsets[holders[k] + 1]] = rank
                 offsets[holders[k] + 1] += 1
     return offsets_array[: lengths.shape[0] + 1], items_array[: total + STRIDE]

@@ -88,11 +88,26 @@ def split_plain(
     fields: int64_t = 1
     rows: int64_t = 0
     at: int64_t
+    k: int64_t
+    own = cython.declare(int64_t[8])
+    size: int64_t = text.shape[0]
     with cython.nogil:
-        for at in range(text.shape[0]):
+        for at in range(0, size - 7, 8):
+            for k in range(8):
+                own[k] = kinds[text[at + k]] & 1
+            for k in range(8):
+                cuts[fields] = cython.cast(uint32_t, at + k)
+                fields += own[k]
+        for at in range(size - size % 8, size):
             cuts[fields] = cython.cast(uint32_t, at)
             fields += kinds[text[at]] & 1
-        for at in range(1, fields):
+        for at in range(1, fields - 7, 8):
+            for k in range(8):
+                own[k] = kinds[text[cuts[at + k]]] >> 1 & 1
+            for k in range(8):
+                row_ends[rows] = cython.cast(uint32_t, at + k)
+                rows += own[k]
+        for at in range(fields - (fields - 1) % 8, fields):
             row_ends[rows] = cython.cast(uint32_t, at)
             rows += kinds[text[cuts[at]]] >> 1 & 1
     return fields - 1, rows
