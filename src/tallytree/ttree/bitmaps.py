@@ -28,6 +28,8 @@ require_compiled(cython.compiled, __name__)
 # The bitmap of the item in slot s is bits[s * words:][:words]. `width` is that of the node
 # for which the rows were last merged.
 Bitmaps = cython.struct(bits=U64s, scales=U8s, words=int64_t, width=int64_t)
+# Its rows are the words of its item's bitmap that are not zero, which `picks` lists.
+Child = cython.struct(node=Node, maps=Bitmaps, rows=U64s, picks=U32s)
 
 
 @cython.cfunc
@@ -313,6 +315,30 @@ def grow_from_bitmaps(
 
 
 @cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def shared_support(child: cython.pointer[Child], other: U64s) -> int64_t:
+    """The common bits go to the child's next free slot."""
+    words = child.maps.words
+    out = child.maps.bits + child.node.width * words
+    return intersect(child.rows, other, child.picks, child.maps.scales, words, out)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def add_if_frequent(
+    child: cython.pointer[Child], label_id: uint32_t, other: U64s, min_count: int64_t
+) -> int64_t:
+    support, at = shared_support(child, other), child.node.width
+    child.node.label_ids[at], child.node.counts[at], child.node.slots[at] = label_id, support, at
+    child.node.width = at + (support >= min_count)
+    return support
+
+
+@cython.cfunc
 @cython.nogil
 def grow_children(
     search: Search,
@@ -321,62 +347,50 @@ def grow_children(
     first: int64_t,
     last: int64_t,
 ) -> cython.int:
-    child = cython.declare(Node)
-    below = cython.declare(Bitmaps)
+    child = cython.declare(Child)
     words, width, depth, used = maps.words, node.width, search.depth, search.used
-    search.reserve(cython.address(child), width)
-    own = cython.cast(U64s, search.take((8 * (width + 1) + 5) * words))
-    below.bits, below.width = own + words, maps.width
-    picks = cython.cast(U32s, below.bits + width * words)
-    below.scales = cython.cast(U8s, picks + words)
-    rarer_end: int64_t = width if search.keeps_rarer_items else 0
+    search.reserve(cython.address(child.node), width)
+    child.rows = cython.cast(U64s, search.take((8 * (width + 1) + 5) * words))
+    child.maps.bits, child.maps.width = child.rows + words, maps.width
+    child.picks = cython.cast(U32s, child.maps.bits + width * words)
+    child.maps.scales = cython.cast(U8s, child.picks + words)
+    bits, slots, label_ids, own = maps.bits, node.slots, node.label_ids, cython.address(child)
     for j in range(first, last):
-        if node.counts[j] < search.min_count:
+        support, min_count = node.counts[j], search.min_count
+        if support < min_count:
             continue
         # Words without a row of the child are left out from here down.
-        source = maps.bits + node.slots[j] * words
+        source = bits + slots[j] * words
         kept: int64_t = 0
         for word in range(words):
-            own[kept], picks[kept], below.scales[kept] = source[word], word, maps.scales[word]
+            child.rows[kept], child.picks[kept] = source[word], word
+            child.maps.scales[kept] = maps.scales[word]
             kept += source[word] != 0
-        below.words, child.support = kept, node.counts[j]
+        child.maps.words, child.node.support, child.node.width = kept, support, 0
         search.spend(kept * width)
 
-        # Witnesses that could be perfect go first, since such a one ends the child.
-        found: int64_t = 0
-        witnesses: int64_t = 0
-        is_leaf: cython.bint = True
-        min_count = search.min_count
-        for turn in range(3):
-            for k in range(0 if turn == 1 else j + 1, j if turn == 1 else rarer_end):
-                if turn != 1 and (node.counts[k] >= child.support) != (turn == 0):
-                    continue
-                other = maps.bits + node.slots[k] * words
-                out = below.bits + found * kept
-                support = intersect(own, other, picks, below.scales, kept, out)
-                if turn == 0 and support == child.support:
-                    found = -1
+        rarer_end: int64_t = width if search.keeps_rarer_items and kept else 0
+        witnessed: cython.bint = False
+        for k in range(j + 1, rarer_end):
+            other = bits + slots[k] * words
+            if not child.rows[0] & ~other[child.picks[0]] and node.counts[k] >= support:
+                witnessed = shared_support(own, other) == support
+                if witnessed:
                     break
-                at = found - witnesses if turn == 1 else width - 1 - witnesses  # listed last
-                child.label_ids[at], child.counts[at] = node.label_ids[k], support
-                child.slots[at] = found
-                found += support >= min_count
-                witnesses += (support >= min_count) & (turn != 1)
-                is_leaf &= not (turn == 1) & (min_count <= support < child.support)
-                if turn == 2 and is_leaf and witnesses:
-                    break
-            if found < 0 or (turn == 1 and is_leaf and (witnesses or not search.maximal)):
-                break
-        if found < 0:
+        if witnessed:
             continue
-        child.width, child.leading_count = found, found - witnesses
-        for k in range(witnesses):
-            at, k = child.leading_count + k, width - witnesses + k
-            child.label_ids[at], child.counts[at] = child.label_ids[k], child.counts[k]
-            child.slots[at] = child.slots[k]
-        search.enter(node.label_ids[j])
-        if search.absorb_perfect_extensions(cython.address(child)):
-            grow(search, cython.address(child), cython.address(below))
+        is_leaf: cython.bint = True
+        for k in range(j):
+            count = add_if_frequent(own, label_ids[k], bits + slots[k] * words, min_count)
+            is_leaf &= (count < min_count) | (count == support)
+        child.node.leading_count = child.node.width
+        for k in range(j + 1, rarer_end if search.maximal or not is_leaf else 0):
+            add_if_frequent(own, label_ids[k], bits + slots[k] * words, min_count)
+            if is_leaf and child.node.width > child.node.leading_count:
+                break
+        search.enter(label_ids[j])
+        if search.absorb_perfect_extensions(cython.address(child.node)):
+            grow(search, cython.address(child.node), cython.address(child.maps))
         search.leave(depth)
     search.used = used
     return 0

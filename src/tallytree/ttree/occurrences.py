@@ -11,7 +11,7 @@ from cython.cimports.libc.string import memset
 from cython.cimports.tallytree.blocks.pointers import I64s, U32s
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
 from cython.cimports.tallytree.ttree.node import Counter, Node, Rows
-from cython.cimports.tallytree.ttree.search import Descend, Search
+from cython.cimports.tallytree.ttree.search import Descend, Search, list_frequent
 
 from tallytree.errors import require_compiled
 
@@ -36,7 +36,16 @@ def count_row(counter: cython.pointer[Counter], row: U32s, length: int64_t) -> c
     counts, touched = counter.counts, counter.touched
     touches: int64_t = counter.touches
     weight: int64_t = row[1]
-    for k in range(length):
+    items = cython.declare(int64_t[4])
+    earlier = cython.declare(int64_t[4])
+    for first in range(0, length - 3, 4):  # loads first, as in `copy_row`
+        for k in range(4):
+            items[k] = row[ROW_HEAD + first + k]
+            earlier[k] = counts[items[k]]
+        for k in range(4):
+            touched[touches], counts[items[k]] = items[k], earlier[k] + weight
+            touches += earlier[k] == 0
+    for k in range(length - length % 4, length):
         item = row[ROW_HEAD + k]
         before = counts[item]
         touched[touches], counts[item] = item, before + weight
@@ -63,9 +72,7 @@ def count_rows(
         for k in range(length):
             counts[row[ROW_HEAD + k]] += weight
         row += ROW_HEAD + length
-    for k in range(width):
-        counter.touched[counter.touches] = k
-        counter.touches += counts[k] != 0
+    counter.touches = list_frequent(counts, width, 1, counter.touched)
 
 
 @cython.cfunc
@@ -95,10 +102,7 @@ def select_frequent(
         width += frequent
     span = parent.width if search.keeps_rarer_items else item
     if span < 32 * width:  # cheaper than sorting
-        width = 0
-        for k in range(span):
-            touched[width] = k
-            width += counts[k] != 0
+        width = list_frequent(counts, span, 1, touched)
     else:
         qsort(touched, width, 4, compare)
     search.reserve(child, width)

@@ -13,7 +13,7 @@ from cython.cimports.tallytree.ptree.counting import add_pairs
 from cython.cimports.tallytree.ptree.layout import ROW_HEAD
 from cython.cimports.tallytree.ttree.masks import grow_by_narrow_masks
 from cython.cimports.tallytree.ttree.node import BY_COST, Node, Rows
-from cython.cimports.tallytree.ttree.search import Descend, Search, sort_by_count
+from cython.cimports.tallytree.ttree.search import Descend, Search, list_frequent, sort_by_count
 
 from tallytree.errors import require_compiled
 
@@ -50,10 +50,7 @@ def plan_child(
     rows.cells, rows.size, rows.count, delivery.narrow = cython.NULL, 0, 0, False
     if not width:
         return 0
-    width = 0
-    for k in range(span):
-        child.slots[width] = k
-        width += line[k] >= min_count
+    list_frequent(line, span, min_count, child.slots)
     kept_open: int64_t = 0
     kept, cells, witnessed = 0, 0, False
     for k in range(width):

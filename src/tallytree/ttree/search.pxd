@@ -41,4 +41,9 @@ cdef class Search:
 
 ctypedef int (*Descend)(Search search, Node* node, Rows* rows) except? -1 nogil
 
+ctypedef fused Counts:
+    U32s
+    I64s
+
 cdef void sort_by_count(Node* node) noexcept nogil
+cdef int64_t list_frequent(Counts counts, int64_t span, int64_t least, U32s items) noexcept nogil

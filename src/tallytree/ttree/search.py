@@ -13,6 +13,7 @@ import numpy as np
 from cython.cimports.libc.stdint import int64_t, intptr_t, uint8_t, uint32_t
 from cython.cimports.tallytree.blocks.pointers import I64s, U32s
 from cython.cimports.tallytree.ttree.node import Node
+from cython.cimports.tallytree.ttree.search import Counts
 
 from tallytree.errors import require_compiled
 
@@ -59,6 +60,25 @@ def sort_by_count(node: cython.pointer[Node]) -> cython.void:
             node.slots[k] = node.slots[k - 1]
             k -= 1
         node.label_ids[k], node.counts[k], node.slots[k] = label_id, count, slot
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def list_frequent(counts: Counts, span: int64_t, least: int64_t, items: U32s) -> int64_t:
+    """How many of the first `span` items have the `least` count. `items` needs a spare cell."""
+    frequent = cython.declare(int64_t[8])
+    found: int64_t = 0
+    for first in range(0, span - 7, 8):
+        for k in range(8):  # loads first: a load waits for the stores before it
+            frequent[k] = counts[first + k] >= least
+        for k in range(8):
+            items[found] = first + k
+            found += frequent[k]
+    for k in range(span - span % 8, span):
+        items[found] = k
+        found += counts[k] >= least
+    return found
 
 
 @cython.cclass
