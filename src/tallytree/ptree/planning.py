@@ -134,7 +134,7 @@ def plan_waves(cut: Cut, pending: Array, limits: MiningLimits) -> Iterator[Array
     sizes = (cut.sizes + ITEM_BYTES) * pending
     total = int(sizes.sum())
     waves = -(-total // max(limits.wave_bytes, 1))
-    wave_bytes = min(limits.wave_bytes, total // max(waves, 1) + int(sizes.max(initial=0)))
+    wave_bytes = -(-total // max(waves, 1))  # a wave ends once it has so many, if they fit
     # A cutting task divides its memory among the wave's partitions, a block for each.
     cutting = min(limits.workspace, MOST_CUTTING_BYTES)
     blocks = max(cutting // GOOD_BLOCK_BYTES, 1)
@@ -159,8 +159,9 @@ def plan_waves(cut: Cut, pending: Array, limits: MiningLimits) -> Iterator[Array
         size = int(ends[stop] - ends[edges[0]])
         # Each time that a cutting task's memory fills, every partition gets one more bundle.
         bundles = size // cutting * len(edges)
-        full = size > wave_bytes or bundles > most_bundles or len(edges) > MOST_PARTITIONS_PER_WAVE
-        if full and len(edges) > 1:
+        too_many = bundles > most_bundles or len(edges) > MOST_PARTITIONS_PER_WAVE
+        full = size > limits.wave_bytes or ends[start] - ends[edges[0]] >= wave_bytes > 0
+        if (full or too_many) and len(edges) > 1:
             yield np.array(edges)
             edges = [start]
         edges.append(stop)
