@@ -69,6 +69,8 @@ def refuse_foreign(data: bytes, reading: Reading) -> None:
 
 def has_step_marks(data: bytes, last: Container[bytes] = (b"-2",)) -> bool:
     """Whether each line ends as SPMF's sequences do. The last of long ones may be cut short."""
+    if b"-1" not in data:
+        return False
     rows = [line.split() for line in data.splitlines()[:16] if line.strip()[:1] not in b"#%@"]
     whole = rows[:-1] if len(data) > CUT_BYTES else rows
     ended = all(row[-1] in last for row in whole) if whole else rows and rows[0].count(b"-1") > 100

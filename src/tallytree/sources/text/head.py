@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tallytree.blocks.spans import Spans
 from tallytree.errors import InputError
 from tallytree.labels.index import distinct
-from tallytree.sources.text.cutter import LINE_END, rest_of_line
+from tallytree.sources.text.cutter import rest_of_line
 from tallytree.sources.text.dialect import Dialect
 from tallytree.sources.text.endings import without_end_marks
 from tallytree.sources.text.problems import Problem, count_lines, first_fault, legible, refusal
@@ -76,9 +76,10 @@ class Head:
             and count_lines(data) < LEAST_LINES
         ):
             size = min(2 * size, self.most)
-        ends = [match.end() for match in islice(LINE_END.finditer(data), SAMPLE_ROWS)]
-        if ends and (len(data) == size or len(ends) == SAMPLE_ROWS):
-            return without_end_marks(data[: ends[-1]])
+        whole = data[: max(data.rfind(b"\n"), data.rfind(b"\r")) + 1]
+        lines = whole.splitlines(keepends=True)[:SAMPLE_ROWS]
+        if lines and (len(data) == size or len(lines) == SAMPLE_ROWS):
+            return without_end_marks(b"".join(lines))
         if len(data) == size:  # which may be in the middle of a character
             data = data.rstrip(bytes(range(128, 256)))
             return data + b"\n"
