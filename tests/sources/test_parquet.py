@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import errno
 import subprocess
 import sys
 
@@ -10,6 +11,7 @@ import pytest
 
 import tallytree
 from tallytree.sources.formats.parquet_sizes import page_bytes
+from tallytree.sources.spooler import Spooler
 from tallytree.units import MIB
 
 
@@ -67,3 +69,32 @@ def test_a_code_outside_its_dictionary_is_refused(code):
     table = pa.table({"order": np.arange(1001) // 2, "item": coded})
     with pytest.raises(tallytree.InputError, match="cannot be read"):
         tallytree.mine(table, min_count=1)
+
+
+def lines_file(tmp_path):
+    table = pa.table({"order_id": np.arange(3000) // 3, "item": [f"i{n % 7}" for n in range(3000)]})
+    pq.write_table(table, path := tmp_path / "lines.parquet", row_group_size=1000)
+    return path
+
+
+@pytest.mark.parametrize("group", [0, 2, None])
+def test_a_damaged_page_or_footer_is_named(tmp_path, group):
+    data = bytearray((path := lines_file(tmp_path)).read_bytes())
+    metadata = pq.read_metadata(path)
+    if group is None:
+        at = len(data) - 8 - metadata.serialized_size
+    else:
+        at = metadata.row_group(group).column(1).data_page_offset
+    data[at : at + 16] = b"\xff" * 16
+    path.write_bytes(data)
+    with pytest.raises(tallytree.InputError, match="lines.parquet is no Parquet file, or a dam"):
+        tallytree.mine(path, min_count=1)
+
+
+def test_a_failure_elsewhere_is_not_laid_on_the_file(tmp_path, monkeypatch):
+    def take(*_):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(Spooler, "take", take)
+    with pytest.raises(OSError, match="Too many open files"):
+        tallytree.mine(lines_file(tmp_path), min_count=1)

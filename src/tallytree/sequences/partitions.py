@@ -68,7 +68,7 @@ class Cut:
         self.places, self.sizes = [array("q") for _ in runs], [0] * len(runs)
 
     def drain(self, group: int, start: int, stop: int, cells: Array | None = None) -> None:
-        """Small pieces wait for each other, since each visit to the store costs."""
+        """Group -1 is the last. Small pieces wait for each other, since each visit costs."""
         if stop > start:
             piece = stored((self.cells if cells is None else cells)[start:stop], self._width)
             self._waiting.append((group % len(self.sizes), piece))

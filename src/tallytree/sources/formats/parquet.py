@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -75,7 +75,7 @@ class ParquetTable(ArrowTable):
                     pages, 4 * LEAST_WORKING_BYTES
                 )
                 raise self._budget.shortage(need, self._purpose)
-            with self._budget.reserve(pages, self._purpose):
+            with self._budget.reserve(pages, self._purpose), _decoding(self.name):
                 some = max(3, min(rows, int(SAMPLED_CELLS / self._cells_per_row(groups[0], at))))
                 batches = self._file.iter_batches(
                     some, groups, [self.columns[at]], use_threads=False
@@ -92,7 +92,8 @@ class ParquetTable(ArrowTable):
         return f"the pages of {self.name}"
 
     def reading_bytes(self, wanted: Sequence[int]) -> int:
-        return self._pages(self._groups(), wanted)
+        with _decoding(self.name):
+            return self._pages(self._groups(), wanted)
 
     def record_batches(self, wanted: Sequence[int], cells: int) -> Iterator[Any]:
         names = [self.columns[at] for at in wanted]
@@ -104,15 +105,28 @@ class ParquetTable(ArrowTable):
             for batch in self._file.iter_batches(rows, [group], names, use_threads=False):
                 yield batch.select(names)
 
+    def batches(self, wanted: Sequence[int], cells: int) -> Iterator[tuple[int, list[Column]]]:
+        with _decoding(self.name):
+            yield from super().batches(wanted, cells)
+
+
+@contextmanager
+def _decoding(path: Path | str) -> Iterator[None]:
+    """Only round pyarrow's own calls: it raises the OSError that a full disk raises too."""
+    try:
+        yield
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path} is no Parquet file, or a damaged one ({error}).") from None
+
 
 @contextmanager
 def open_parquet(path: Path, library: Parquet, budget: Budget) -> Iterator[Table]:
-    try:
-        with (
-            budget.reserve(library.working_bytes + footer_bytes(path), f"the footer of {path}"),
-            open(path, "rb") as raw,
-            library.module.ParquetFile(path, buffer_size=64 * KIB, pre_buffer=False) as file,
-        ):
-            yield ParquetTable(path, file, raw, budget)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path} is no Parquet file, or a damaged one ({error}).") from None
+    with (
+        budget.reserve(library.working_bytes + footer_bytes(path), f"the footer of {path}"),
+        open(path, "rb") as raw,
+        ExitStack() as opened,
+    ):
+        with _decoding(path):
+            file = library.module.ParquetFile(path, buffer_size=64 * KIB, pre_buffer=False)
+            table = ParquetTable(path, opened.enter_context(file), raw, budget)
+        yield table
