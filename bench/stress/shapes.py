@@ -167,6 +167,8 @@ SHAPES = {
     "many-rules": ManyRules(makers.groups, 137, 2, 64, ("--min-confidence", float(CONFIDENCE))),
     "many-workers": Mining(makers.quest, 10**7, "0.01%", 64, ("--workers", 16)),
     "generator": FromGenerator(makers.quest, 20_000_000, "0.01%", 128),
+    "one-worker": Mining(makers.quest, 10**6, "0.01%", 48, ("--workers", 1)),
+    "small-growth": FromGenerator(makers.quest, 10**6, "0.005%", 14),
     "parquet": Mining(makers.shop, 2_000_000, 200, 128, (), containers.parquet),
     "large-pages": Mining(makers.shop, 10**6, 100, 128, (), containers.large_pages, 1),
     "wide-footer": Mining(

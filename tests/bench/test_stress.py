@@ -41,6 +41,13 @@ def test_a_small_version_is_exact_and_within_its_budget(name, tmp_path):
 
 
 @pytest.mark.process
+@pytest.mark.parametrize("name", ["one-worker", "small-growth"])
+def test_a_run_that_fills_its_budget_stays_within_it(name, tmp_path):
+    outcome = SHAPES[name].run(tmp_path)
+    assert outcome.peak_bytes <= outcome.megabytes * MIB
+
+
+@pytest.mark.process
 @pytest.mark.parametrize("seed", range(10))
 def test_a_random_run_keeps_its_budget(seed, tmp_path):
     assert "results" in try_seed(seed, tmp_path, scale=0.3)

@@ -142,7 +142,7 @@ def test_the_command(tmp_path):
 def test_the_advice_for_many_labels_works_at_once(save):
     path = save("".join(f"a{n} => b{n} (2, 0.5)\n" for n in range(40_000)), "rules.txt")
     with pytest.raises(BudgetError) as refusal:
-        Recommender(path, memory="12M")
+        Recommender(path, memory="16M")
     with Recommender(path, memory=re.search(r"(\d+M) or more", refusal.value.message)[1]) as found:
         assert found.recommend(["a7"])[0].item == "b7"
 

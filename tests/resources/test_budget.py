@@ -1,5 +1,9 @@
+import mmap
 import re
+import subprocess
+import sys
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,7 +57,7 @@ def test_advice_covers_the_refused_stage_and_the_later_ones(budget, held, labels
         own.require(TaskBytes.of(labels, 0).least + THREAD_BYTES, "mining")
 
     with pytest.raises(BudgetError) as refusal:
-        stages(32 * MIB)
+        stages(36 * MIB)
     stages(advised := int(re.search(r"Pass --memory (\d+)M", refusal.value.message)[1]) * MIB)
     with pytest.raises(BudgetError):
         stages(advised * 3 // 4)
@@ -112,3 +116,31 @@ def test_a_container_limits_the_defaults(save, tmp_path, monkeypatch, group, fil
 def test_a_little_less_free_memory_leaves_the_block_as_it_is(limit, count, taken):
     sizes = Sizes.of_command(limit, count)
     assert sizes.text_block(taken) == sizes.text_block(0)
+
+
+@linux_only
+def test_a_fault_maps_little_of_a_library_that_was_just_written(tmp_path):
+    (path := tmp_path / "fresh.so").write_bytes(b"x" * 16 * MIB)
+    with (
+        open(path, "rb") as file,
+        mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE, mmap.PROT_READ) as pages,
+    ):
+        assert system.release_code()
+        assert pages[MIB :: 2 * MIB] == b"x" * 8
+        regions = psutil.Process().memory_maps()
+        assert 0 < sum(own.rss for own in regions if own.path == str(path)) <= 2 * MIB
+
+
+@linux_only
+@pytest.mark.process
+def test_a_worker_gives_back_its_heap():
+    script = """
+import numpy as np
+from tallytree.resources.system import resident_bytes
+from tallytree.resources.workers import THREADS
+np.empty(30 << 20, np.uint8)  # after which glibc keeps up to 60M of each heap
+before = resident_bytes()
+list(THREADS.map(lambda: np.ones(24 << 20, np.uint8).sum(), [()], 1))
+print(resident_bytes() - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", script])) < 8 * MIB

@@ -52,7 +52,7 @@ class Environment:
         self._mapped, self._ledger = 0, ledger_of(path)
         self._readonly, self._mode, self._map_size = readonly, mode, MIB
         self._serials = itertools.count()
-        self._lmdb = self._open()
+        self._lmdb = self._open(writing=not readonly)
         self._file = open_file(path, os.O_RDONLY)
         self._close_file = weakref.finalize(self, os.close, self._file)
         info = self._lmdb.info()
@@ -60,13 +60,15 @@ class Environment:
         self._page_size: int = self._lmdb.stat()["psize"]
         self._length = (info["last_pgno"] + 1) * self._page_size
 
-    def _open(self) -> Any:
+    def _open(self, writing: bool) -> Any:
+        """A writer's buffers take some megabytes."""
+        self._writing = writing
         try:
             return lmdb.open(
                 str(self.path),
                 subdir=False,
                 map_size=self._map_size,
-                readonly=self._readonly,
+                readonly=not writing,
                 lock=False,
                 sync=False,
                 readahead=self._readonly,
@@ -108,7 +110,7 @@ class Environment:
         sizes = list(map(len, blocks))
         if self._ledger:
             self._ledger.draw(sum(sizes) + self._page_size * (len(sizes) + 2))
-        with self._visit(VISIT_BYTES // 2):
+        with self._visit(VISIT_BYTES // 2, writing=not self._readonly):
             needed = self._length + sum(sizes) + 2 * self._page_size * len(sizes) + MIB
             try:
                 if needed > self._map_size:
@@ -140,9 +142,12 @@ class Environment:
     def release_memory(self) -> None:
         """LMDB keeps its buffers until it is closed. The next visit opens it again."""
         with self._lock:
-            if self._lmdb is not None:
-                self._lmdb.close()
-            self._lmdb, self._mapped = None, 0
+            self._close_lmdb()
+
+    def _close_lmdb(self) -> None:
+        if self._lmdb is not None:
+            self._lmdb.close()
+        self._lmdb, self._mapped = None, 0
 
     def close(self) -> None:
         self.release_memory()
@@ -152,13 +157,15 @@ class Environment:
                 os.truncate(self.path, self._length)
 
     @contextmanager
-    def _visit(self, size: int) -> Iterator[None]:
+    def _visit(self, size: int, *, writing: bool = False) -> Iterator[None]:
         with self._lock:
             # Reading past the end of a mapped file would kill the process.
             if os.fstat(self._file).st_size < self._length:
                 raise damaged(self.path)
+            if writing and not self._writing:
+                self._close_lmdb()
             if self._lmdb is None:
-                self._lmdb = self._open()
+                self._lmdb = self._open(writing)
             yield
             self._mapped += size
             if self._mapped > MAPPED_BYTES:

@@ -19,7 +19,7 @@ from tallytree.ptree.passes import piece_bytes, pieces_of_rows
 from tallytree.ptree.windows import Window
 from tallytree.resources.crew import in_step
 from tallytree.resources.sizes import StreamBytes
-from tallytree.resources.system import arena
+from tallytree.resources.system import arena, trim_heap
 from tallytree.resources.workers import check_stop
 
 GROUPS_PER_WORKER = 16
@@ -50,6 +50,7 @@ class Stream(NamedTuple):
 
         Item first + i is listed if it has flags[i].
         """
+        trim_heap()  # what planning took, since the counters and windows fill the rest
         wanted = np.zeros(self.trees.width, bool)
         wanted[first:][: len(flags)] = flags
         trees, unread = self.trees, deque(range(len(self.trees.refs)))

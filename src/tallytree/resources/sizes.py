@@ -36,9 +36,10 @@ def within(least: int, size: float, most: int) -> int:
 def usable(limit: int, *, whole_process: bool) -> int:
     """Less what no stage plans: Python objects, code paged in, the allocator's free lists.
 
-    A library must leave the allocator as it is, and the threads' own heaps then waste more.
+    A library is charged its late imports too. It must leave the allocator as it is, and the
+    threads' own heaps then waste more.
     """
-    return limit - limit // (32 if whole_process else 16) - (3 if whole_process else 4) * MIB
+    return limit - limit // (32 if whole_process else 16) - (3 if whole_process else 8) * MIB
 
 
 class Shape(NamedTuple):

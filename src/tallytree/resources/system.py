@@ -11,6 +11,7 @@ import os
 import re
 import signal
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,7 +20,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tallytree.units import MIB
+from tallytree.units import KIB, MIB
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -40,7 +41,10 @@ USUALLY_KEPT_BYTES = MIB
 CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 MOUNTS = Path("/proc/self/mounts")
 LIBRARY = rb"(\w+)-(\w+) r-.p .*/(?:.*\.so[.\d]*|python[.\d]*)\n"
+CODE_PIECE = 128 * KIB
+THREAD_HEAP_BYTES = 60 * MIB  # nearly all of one
 POLL_SECONDS = 0.02
+_one_heap = threading.Event()
 
 if sys.platform == "win32":
     import msvcrt
@@ -159,14 +163,28 @@ def _linux_file(path: Path | str) -> bytes:
 
 def trim_heap() -> None:
     """Give freed memory back. Allocators other than glibc's are left as they are."""
+    trim_thread_heap()
     with suppress(AttributeError):
         _libc.malloc_trim(0)
 
 
+def trim_thread_heap() -> None:
+    """glibc keeps the free top of a thread's own heap. So take that, and drop its pages."""
+    on_main = threading.current_thread() is threading.main_thread()
+    if _one_heap.is_set() or on_main or not hasattr(_libc, "malloc_trim"):
+        return
+    import numpy as np
+
+    for piece in [np.empty(MIB, np.uint8) for _ in range(THREAD_HEAP_BYTES // MIB)]:
+        start = piece.ctypes.data + -piece.ctypes.data % mmap.PAGESIZE
+        _advise(start, MIB - mmap.PAGESIZE, mmap.MADV_DONTNEED)
+
+
 def use_one_heap() -> None:
-    """A thread's own heap cannot be trimmed. Only the command line may decide this."""
+    """That wastes less than one for each thread. Only the command line may decide this."""
     with suppress(AttributeError):
         _libc.mallopt(ARENA_MAX, 1)
+        _one_heap.set()
 
 
 def keep_freed(size: int = USUALLY_KEPT_BYTES) -> None:
@@ -183,8 +201,16 @@ def release_code() -> bool:
     """
     regions = _unwritten(*re.findall(b"(?m)^" + LIBRARY, _linux_file("/proc/self/maps")))
     for start, stop in regions:
-        _libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(stop - start), mmap.MADV_DONTNEED)
+        # Linux maps a cached run of pages whole, up to 2M for one fault, if one mapping holds it.
+        # The files of a fresh install lie in such runs. A flag of no consequence splits a mapping.
+        for at in range(start + CODE_PIECE, stop - CODE_PIECE, 2 * CODE_PIECE):
+            _advise(at, CODE_PIECE, mmap.MADV_DONTDUMP)
+        _advise(start, stop - start, mmap.MADV_DONTNEED)
     return bool(regions)
+
+
+def _advise(start: int, size: int, advice: int) -> None:
+    _libc.madvise(ctypes.c_void_p(start), ctypes.c_size_t(size), advice)
 
 
 @lru_cache(1)

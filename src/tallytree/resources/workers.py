@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from queue import Empty, SimpleQueue
@@ -10,9 +11,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from tallytree.resources.system import arena
+from tallytree.resources.system import arena, trim_thread_heap
 
 LISTENING_SECONDS = 0.2  # not every system lets Ctrl-C end a wait
+IDLE_SECONDS = 0.002  # a thread that has run for less has little to give back
 _thread = threading.local()
 
 
@@ -156,6 +158,8 @@ class _Pool:
             job.run(self._task)
             del job
             self._news.put(None)
+        if time.thread_time() > IDLE_SECONDS:
+            trim_thread_heap()
 
     def first_done(self, jobs: Sequence[_Job]) -> _Job:
         while not (done := [job for job in jobs if job.done]):

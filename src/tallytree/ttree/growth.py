@@ -179,6 +179,7 @@ class ForestSearch:
                         cut = self._cut_tiles(wave, store)
                     case BitmapWave():
                         cut = self._cut_bitmaps(wave)
+            store.release_memory()
             trim_heap()  # or the gaps that each wave leaves in the heap would add up
             yield cut._replace(limits=cut.limits.beside(store.size()))
 
