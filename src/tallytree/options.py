@@ -303,14 +303,8 @@ class Reading(OptionGroup):
                 raise InputError(f"Pass {flag_name(given[0])} or {flag_name(given[1])}, not both.")
         if self.period and self.group is None:
             raise InputError("--period needs --group COL, the column that holds the times.")
-        if (
-            self.time_format
-            and not (self.period or "time" in self.side_columns)
-            and all(own.operator in ("=", "!=") for own in self.conditions)
-        ):
-            raise InputError(
-                "--time-format is for --time, --period, or a --where with <, <=, > or >=."
-            )
+        if self.time_format and not (self.period or self.where or "time" in self.side_columns):
+            raise InputError("--time-format is for --time, --period or --where.")
 
     @property
     def conditions(self) -> list[Condition]:

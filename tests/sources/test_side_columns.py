@@ -192,8 +192,28 @@ def test_times_follow_the_format_and_an_empty_cell_passes_only_unequal(save):
     assert items("day<2026-04-01", time_format="%d/%m/%Y %H:%M") == {"b"}
     assert items("day<=2026-04-03", time_format="%d/%m/%Y %H:%M") == {"a", "b"}
     assert items("day!=x") == {"a", "b", "c"}
+    assert items("day=2026-04", time_format="%d/%m/%Y %H:%M") == {"a"}
     with refused(InputError, match="line 2: '03/04/2026 10:00' in column 'day'.*--time-format"):
         items("day<2026-04-01")
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        (["day=2026-08"], "abc"),
+        (["day!=2026-08"], "def"),
+        (["day=2026-08-31"], "bc"),
+        (["day=2026-08-01", "day=2026-09", "day=soon"], "ade"),
+        (["day=2026-08-31 23:59"], "c"),
+    ],
+)
+def test_a_day_or_a_month_equals_every_time_in_it(save, where, kept):
+    days = "2026-08-01", "2026-08-31", "2026-08-31T23:59:00", "2026-09-01 00:00", "soon", ""
+    lines = [f"{n},{'abcdef'[n]},{day}\n" for n, day in enumerate(days)]
+    found = mined(
+        save("order,item,day\n" + "".join(lines)), 1, id="order", item="item", where=where
+    )
+    assert {item for (item,) in found} == set(kept)
 
 
 @pytest.mark.parametrize(

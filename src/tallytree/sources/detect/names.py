@@ -55,7 +55,9 @@ def find_column(column: object, names: Sequence[str], option: str) -> int:
     found = matches(column, names)
     if len(found) > 1:
         places = " and ".join(str(at + 1) for at in found[:MOST_LISTED])
-        raise Problem(0, f"columns {places} are all called {column!r}. Give {option} a position.")
+        raise Problem(
+            0, f"columns {places} are all called {column!r}. Give {option} as a position."
+        )
     if found:
         return found[0]
     if is_position(column) and 1 <= int(str(column)) <= len(names):

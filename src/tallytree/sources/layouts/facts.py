@@ -25,7 +25,7 @@ from tallytree.sources.text.measures import (
     number_of,
     numbers_of,
     periods_of,
-    time_of,
+    time_span,
     times_of,
 )
 from tallytree.sources.text.problems import Problem
@@ -175,31 +175,26 @@ class SideColumns(NamedTuple):
                 alike = [
                     own for own, _, at in tests if (at, own.operator) == (place, condition.operator)
                 ]
-                wanted = LabelIndex(Labels.of({clean_text(own.value) for own in alike}))
-                passes = (wanted.find(cells.texts) >= 0) & ~cells.empty
+                passes = self._equal({clean_text(own.value) for own in alike}, cells.texts)
+                passes &= ~cells.empty
                 passes ^= condition.operator == "!="
             if not passes.all():
                 rows = rows & passes.take(cells.codes)
         return rows
 
+    def _equal(self, values: set[str], texts: Labels) -> Array:
+        """Whether each text is one of the values, or a time within one that is in ISO form."""
+        equal = LabelIndex(Labels.of(values)).find(texts) >= 0
+        for bound, zoned in filter(None, (time_span(value, None) for value in values)):
+            times = times_of(texts, self.reading.time_format, in_utc=zoned)
+            equal |= times.astype(bound.dtype) == bound
+        return equal
+
     def _compare(self, condition: Condition, cells: SideCells, rows: Array) -> Array:
-        """A day or a month stands for all of it."""
-        compare, text, spelling = (
-            COMPARISONS[condition.operator],
-            condition.value,
-            self.reading.time_format,
-        )
-        if time := time_of(text, spelling):
-            bound = times_of(Labels.of([text]), spelling, in_utc=True)
-            unit = (
-                "M8[us]"
-                if ":" in text or time.hour
-                else "M8[M]"
-                if len(text) == 7 and text[4] == "-"
-                else "M8[D]"
-            )
-            times = self._times(cells, rows, time.tzinfo is not None)
-            return compare(times.astype(unit), bound.astype(unit))
+        compare, text = COMPARISONS[condition.operator], condition.value
+        if span := time_span(text, self.reading.time_format):
+            bound, zoned = span
+            return compare(self._times(cells, rows, zoned).astype(bound.dtype), bound)
         if np.isnan(number := number_of(text, self._decimal_comma)):
             raise InputError(
                 f"--where: {condition.operator} compares numbers or times, and {text!r} in "

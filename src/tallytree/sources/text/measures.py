@@ -88,6 +88,15 @@ def times_of(cells: Labels, time_format: str | None, *, in_utc: bool = False) ->
     return np.array([time and time.replace(tzinfo=None) for time in times], NO_TIME.dtype)
 
 
+def time_span(text: str, time_format: str | None) -> tuple[Array, bool] | None:
+    """A time in the unit that it stands for, as a day or a month; and whether it has a zone."""
+    if not (time := time_of(text, time_format)):
+        return None
+    unit = "us" if ":" in text or time.hour else "M" if len(text) == 7 and text[4] == "-" else "D"
+    span = times_of(Labels.of([text]), time_format, in_utc=True).astype(f"M8[{unit}]")
+    return span, time.tzinfo is not None
+
+
 def periods_of(times: Array, period: str) -> tuple[list[str], Array]:
     """The names of some periods, and which of those each time is in."""
     unit = {"year": "Y", "quarter": "M", "month": "M", "hour": "h"}.get(period, "D")
