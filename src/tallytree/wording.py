@@ -3,7 +3,10 @@
 import re
 
 # A word after an option that goes on with the sentence, and is not its value.
-PROSE = "allows?|and|as|do|does|has|if|is|keeps|leaves|must|names|or|ranks|to|would|writes|both"
+PROSE = (
+    "allows?|and|as|ask|both|compares|do|does|for|goes|has|if|is|keeps|leaves|left|limits|must|"
+    "names|needs|of|or|ranks|reaches|takes|to|too|with|work|would|writes"
+)
 SWITCHES = ("again", "count", "header", "new-orders", "no-quantity", "non-redundant", "verify")
 QUOTED = r"""(?<!\w)'[^'\n]*'(?:"'"'[^'\n]*')*|(?<!\w)"[^"\n]*\""""
 SWITCH = rf"--(no-header|{'|'.join(SWITCHES)})(?![\w-])"

@@ -1,15 +1,18 @@
+import ast
 import inspect
 import pydoc
+import re
 import subprocess
 import sys
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
 
 import tallytree
 from scripts import write_keywords
 from tallytree.options import FOR_EVALUATE, ItemsetQuery, Reading, Resources, RuleQuery
-from tallytree.wording import in_python
+from tallytree.wording import OPTION, in_python
 
 
 def test_the_types_are_those_of_the_declared_options():
@@ -61,8 +64,21 @@ def test_mypy_refuses_wrong_keywords_and_takes_right_ones(tmp_path):
         ),
         ("--item-sep ',' --missing '' --again", "item_sep=',', missing='', again=True"),
         ("--with and --without both name '--top 3'.", "with_= and without= both name '--top 3'."),
+        ("--significance needs the rows.", "significance= needs the rows."),
         ("Cannot read a--b.csv; pass --top K.", "Cannot read a--b.csv; pass top=K."),
     ],
 )
 def test_errors_use_the_spelling_of_python(message, python):
     assert in_python(message) == str(tallytree.InputError(message)) == python
+
+
+def test_no_word_of_a_message_is_taken_for_a_value():
+    words = set()
+    for path in Path(tallytree.__file__).parent.rglob("*.py"):
+        nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+        docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        for node in nodes if path.parent.name != "cli" else ():
+            if isinstance(node, ast.Constant) and node not in docstrings:
+                words |= {value for *_, value in re.findall(OPTION, str(node.value))}
+    values = {"baskets", "closed", "drop", "keep", "none", "onehot", "table"}
+    assert {word for word in words if re.fullmatch("[a-z]+", word)} == values

@@ -52,11 +52,12 @@ class Closing:
         self.write_stats(stats := results.stats | spending(run))
         if not results.total:
             run.progress.say(f"No {results.noun} passes. {results.why_empty}".strip())
-        seconds = sum(stats["seconds"].values())
+        seconds, limit = sum(stats["seconds"].values()), format_bytes(stats["memory_bytes"])
+        bound = f" of {limit}" if run.budget.whole_process else f" ({limit} bounds its growth)"
         run.progress.say(
             f"{plural(results.total, results.noun)} in {seconds:.2f} s. "
-            f"Peak memory {format_bytes(stats['peak_rss_bytes'])} of "
-            f"{format_bytes(stats['memory_bytes'])}, {plural(stats['partitions'], 'partition')}, "
+            f"Peak memory {format_bytes(stats['peak_rss_bytes'])}{bound}, "
+            f"{plural(stats['partitions'], 'partition')}, "
             f"{format_bytes(stats['peak_scratch_bytes'])} of scratch."
         )
 

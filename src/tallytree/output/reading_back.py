@@ -76,7 +76,7 @@ def read_results(
         except TallytreeError:
             raise
         except FAULTS as error:
-            problem = f"there is no {error.args[0]}" if isinstance(error, KeyError) else str(error)
+            problem = f"there is no column {error}" if isinstance(error, KeyError) else str(error)
             command = "mine" if gathered.block_type is Itemsets else "rules"
             raise InputError(
                 f"Cannot read {saved.place}: {problem.rstrip('.')}. "

@@ -93,7 +93,7 @@ class Budget:
     ) -> None:
         self.limit, self.workers, self.scratch = limit, workers, scratch
         self.executor: Executor = THREADS
-        self._whole_process, self._tight = whole_process, False
+        self.whole_process, self._tight = whole_process, False
         self._held = self._unplanned = self._with_code = 0
         self._base = self._resident() if whole_process else 0
         self._shape, self._held_before_shape = Shape(), 0
@@ -111,9 +111,7 @@ class Budget:
         return Sizes(self.limit, self.free, self.workers)
 
     def _free_within(self, limit: int, held: int) -> int:
-        return (
-            usable(limit, whole_process=self._whole_process) - self._base - self._unplanned - held
-        )
+        return usable(limit, whole_process=self.whole_process) - self._base - self._unplanned - held
 
     def expect(self, shape: Shape) -> None:
         """From here on, advice covers every later stage too."""
@@ -121,7 +119,7 @@ class Budget:
 
     def require(self, size: int, purpose: str) -> None:
         """Refuse, naming a budget that will do, unless `size` more bytes fit."""
-        if size > self.free or (self._whole_process and self.limit < LEAST_PROCESS_BYTES):
+        if size > self.free or (self.whole_process and self.limit < LEAST_PROCESS_BYTES):
             raise self.shortage(size, purpose)
 
     def shortage(self, size: int, purpose: str) -> BudgetError:
@@ -135,7 +133,7 @@ class Budget:
                 Sizes(limit, free, self.workers).least_free(self._shape) <= free
             )
 
-        least = max(self.limit + 1, size, LEAST_PROCESS_BYTES * self._whole_process)
+        least = max(self.limit + 1, size, LEAST_PROCESS_BYTES * self.whole_process)
         enough = next(filter(will_do, count(-(-least // MIB) * MIB, MIB * (1 + (least >> 30)))))
         return BudgetError(
             f"--memory {format_bytes(self.limit)} is too small for {purpose}. "
@@ -169,14 +167,14 @@ class Budget:
 
     def measure(self) -> None:
         """Between stages: charge what is resident beyond the plans, such as code paged in."""
-        if self._whole_process:
+        if self.whole_process:
             trim_heap()
             self._unplanned = max(0, self._resident() - self._base - self._held - 2 * MIB)
 
     def _resident(self) -> int:
         """Where the budget is tight, only the code that a stage uses is left to count."""
         size = resident_bytes()
-        self._tight |= self._whole_process and size - self._held > self.limit // 4
+        self._tight |= self.whole_process and size - self._held > self.limit // 4
         self._with_code = self._with_code or size
         return resident_bytes() + CODE_BYTES if self._tight and release_code() else size
 
@@ -190,7 +188,7 @@ class Budget:
         """
         share = Share(*self.sizes.divide(least, most))
         with self.reserve(share.workers * (share.each + THREAD_BYTES), purpose) as size:
-            if not (recycling and self._whole_process):
+            if not (recycling and self.whole_process):
                 yield share
                 return
             keep_freed(size)
