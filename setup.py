@@ -33,16 +33,9 @@ class BuildKernels(build_ext):
             flags, inline = ["/FIintrin.h"], "__forceinline"
             prefetch = "_m_prefetch" if IS_X86 else "__prefetch"
         else:
-            flags = (
-                ["-O1", "-g1"]
-                if SANITIZER
-                else [
-                    "-O0" if CHECKED else "-O3",
-                    "-g0",
-                    "-falign-loops=32",
-                    "-falign-functions=64",
-                ]
-            )
+            flags = ["-O1", "-g1"] if SANITIZER else ["-O0" if CHECKED else "-O3", "-g0"]
+            # Or a kernel's speed would change with the code that lies before it.
+            flags += ["-falign-loops=32", "-falign-functions=64"]
             flags += ["-march=x86-64-v2"] * IS_X86  # popcnt and SSE4, on every processor since 2009
             inline, prefetch = "inline __attribute__((always_inline))", "__builtin_prefetch"
         ext.extra_compile_args, ext.extra_link_args = flags + SANITIZER, SANITIZER

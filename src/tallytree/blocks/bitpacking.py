@@ -14,9 +14,8 @@ from tallytree.errors import require_compiled
 require_compiled(cython.compiled, __name__)
 
 Number = cython.fused_type(uint16_t, uint32_t)
-FOUR_BITS = cython.declare(
-    int64_t, 14
-)  # four such numbers fit a word, wherever in a byte they start
+# Four numbers of so many bits fit a word, wherever in a byte they start.
+FOUR_BITS = cython.declare(int64_t, 14)
 
 
 def pack_bits(numbers: cython.const[Number][::1], below: int) -> Any:

@@ -47,7 +47,7 @@ def rank_rows(
     offsets: int64_t[::1] = offsets_array
     items_array = np.empty(codes.shape[0] + STRIDE, np.uint32)
     items: uint32_t[::1] = items_array
-    keys = cython.declare(int64_t[8])
+    keys = cython.declare(int64_t[8])  # loaded first: a load waits for the stores before it
     places = cython.declare(int64_t[8])
     cells: int64_t = codes.shape[0]
     with cython.nogil:
@@ -65,7 +65,7 @@ def rank_rows(
         for row in range(lengths.shape[0]):
             offsets[row + 1] = total
             for k in range(at, at + lengths[row]):
-                items[k] = row
+                items[k] = row  # until the holders are listed
                 total += ranks[codes[k]] >= 0
             at += lengths[row]
         for at in range(0, cells - 7, 8):
@@ -87,8 +87,9 @@ def rank_rows(
                     keys[k] = holders[at + k]
                 for k in range(8):
                     places[k] = offsets[keys[k] + 1]
+                    offsets[keys[k] + 1] = places[k] + 1
                 for k in range(8):
-                    items[places[k]], offsets[keys[k] + 1] = rank, places[k] + 1
+                    items[places[k]] = rank
                 at += 8
             for k in range(at, stop):
                 items[offsets[holders[k] + 1]] = rank

@@ -89,7 +89,7 @@ def split_plain(
     rows: int64_t = 0
     at: int64_t
     k: int64_t
-    own = cython.declare(int64_t[8])
+    own = cython.declare(int64_t[8])  # loaded first: a load waits for the stores before it
     size: int64_t = text.shape[0]
     with cython.nogil:
         for at in range(0, size - 7, 8):
