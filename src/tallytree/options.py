@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import FrozenInstanceError, dataclass, field, fields
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
 from itertools import combinations, pairwise
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 from tallytree.errors import InputError
 from tallytree.units import parse_bytes, parse_count
@@ -213,16 +213,42 @@ def level(value: float | str | Fraction) -> Fraction:
     return fraction
 
 
-@dataclass(frozen=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class OptionGroup:
-    def __post_init__(self) -> None:
+    """Each subclass is a frozen dataclass. They share methods, which are slow to generate."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(cls, init=False, repr=False, eq=False)
+
+    def __init__(self, **given: Any) -> None:
         for spec in fields(self):
-            value = getattr(self, spec.name)
+            value = given.pop(spec.name, None)
             try:
                 value = spec.default if value is None else spec.metadata["parse"](value)
             except InputError as error:
                 raise InputError(f"{flag_name(spec.name)}: {error.message}") from None
-            object.__setattr__(self, spec.name, value)
+            vars(self)[spec.name] = value
+        if given:
+            raise TypeError(f"{type(self).__name__} has no option {given.popitem()[0]!r}")
+        self._check()
+
+    def _check(self) -> None:
+        """Refuse options that do not go together."""
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(name)
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({values})"
 
     @classmethod
     def take(cls, keywords: dict[str, Any]) -> Self:
@@ -239,7 +265,6 @@ def refuse_shared(*named: tuple[str, Iterable[Hashable]]) -> None:
             )
 
 
-@dataclass(frozen=True)
 class Reading(OptionGroup):
     """Reading"""
 
@@ -291,11 +316,9 @@ class Reading(OptionGroup):
     sheet: str | None = option("NAME", "The sheet, where a workbook has several.")
     header: bool | None = option("", "Whether the first row names the columns.", bool)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check(self) -> None:
         if self.quantity is False:
-            object.__setattr__(self, "quantity", None)
-            object.__setattr__(self, "no_quantity", True)
+            vars(self).update(quantity=None, no_quantity=True)
         if self.no_quantity and self.quantity is not None:
             raise InputError("Pass --quantity or --no-quantity, not both.")
         for group in (("label", "labels", "categories"), ("columns", "drop_columns")):
@@ -324,7 +347,6 @@ class KeyedReading(Reading):
     keyed = True
 
 
-@dataclass(frozen=True)
 class SequenceReading(Reading):
     """Reading"""
 
@@ -337,14 +359,12 @@ class SequenceReading(Reading):
         return super().side_columns | ({} if self.time is None else {"time": (self.time,)})
 
 
-@dataclass(frozen=True)
 class SequenceQuery(OptionGroup):
     """Sequences"""
 
     max_gap: int | None = option("K", "Each step at most K after the one before.", positive)
 
 
-@dataclass(frozen=True)
 class ItemsetQuery(OptionGroup):
     """Itemsets"""
 
@@ -359,7 +379,7 @@ class ItemsetQuery(OptionGroup):
     min_len: int = option("K", "At least K items.", positive, 1)
     max_len: int | None = option("K", "At most K items.", positive)
     top: int | None = option("K", "Only the best K.", positive)
-    by: str | None = option("MEASURE", "What --top ranks by; support unless given.")
+    by: str | None = option("MEASURE", "What the best are ranked by; support unless given.")
     with_: tuple[Hashable, ...] = option("ITEM", "Must hold ITEM; may repeat.", several, ())
     without: tuple[Hashable, ...] = option("ITEM", "Take ITEM out; may repeat.", several, ())
     without_matching: tuple[str, ...] = option(
@@ -367,8 +387,7 @@ class ItemsetQuery(OptionGroup):
     )
     max_results: int = option("N", "Stop if there would be more results.", positive, 10**9)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
+    def _check(self) -> None:
         if self.min_support is not None and self.min_count is not None:
             raise InputError("Pass --min-support or --min-count, not both.")
         if self.max_len is not None and self.min_len > self.max_len:
@@ -388,7 +407,6 @@ class ItemsetQuery(OptionGroup):
         return max(1, math.ceil(self.min_support * transactions))
 
 
-@dataclass(frozen=True)
 class RuleQuery(OptionGroup):
     """Rules"""
 
@@ -411,7 +429,6 @@ class RuleQuery(OptionGroup):
     )
 
 
-@dataclass(frozen=True)
 class Resources(OptionGroup):
     """Resources"""
 

@@ -22,12 +22,29 @@ from tallytree.ptree.nodes import PADDING, item_span
 require_compiled(cython.compiled, __name__)
 
 Code = cython.fused_type(uint16_t, uint32_t)
+Place = cython.fused_type(uint32_t, int64_t)
 
 
 def _by_rank(ranks: Any) -> Any:
     """Each rank from 0 on, above its code. Sorting these is several times quicker than argsort."""
     codes = np.flatnonzero(ranks >= 0)
     return np.sort(ranks[codes].astype(np.int64) << 32 | codes)
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def take_places(
+    keys: cython.pointer[cython.const[Code]], nexts: cython.pointer[Place], places: I64s
+) -> cython.void:
+    """Take eight keys' next places. They are loaded first: a load waits for earlier stores."""
+    loaded = cython.declare(int64_t[8])
+    for k in range(8):
+        loaded[k] = keys[k]
+    for k in range(8):
+        places[k] = nexts[loaded[k]]
+        nexts[loaded[k]] = places[k] + 1
 
 
 def rank_rows(
@@ -47,15 +64,11 @@ def rank_rows(
     offsets: int64_t[::1] = offsets_array
     items_array = np.empty(codes.shape[0] + STRIDE, np.uint32)
     items: uint32_t[::1] = items_array
-    keys = cython.declare(int64_t[8])  # loaded first: a load waits for the stores before it
     places = cython.declare(int64_t[8])
     cells: int64_t = codes.shape[0]
     with cython.nogil:
         for at in range(0, cells - 7, 8):
-            for k in range(8):
-                keys[k] = codes[at + k]
-            for k in range(8):
-                ends[keys[k] + 1] += 1
+            take_places(cython.address(codes[at]), cython.address(ends[1]), places)
         for at in range(cells - cells % 8, cells):
             ends[codes[at] + 1] += 1
         total: int64_t = 0
@@ -69,11 +82,7 @@ def rank_rows(
                 total += ranks[codes[k]] >= 0
             at += lengths[row]
         for at in range(0, cells - 7, 8):
-            for k in range(8):
-                keys[k] = codes[at + k]
-            for k in range(8):
-                places[k] = ends[keys[k] + 1]
-                ends[keys[k] + 1] = places[k] + 1
+            take_places(cython.address(codes[at]), cython.address(ends[1]), places)
             for k in range(8):
                 holders[places[k]] = items[at + k]
         for at in range(cells - cells % 8, cells):
@@ -83,11 +92,7 @@ def rank_rows(
             code, rank = cython.cast(uint32_t, by_rank[turn]), by_rank[turn] >> 32
             at, stop = ends[code], ends[code + 1]
             while at + 8 <= stop:
-                for k in range(8):
-                    keys[k] = holders[at + k]
-                for k in range(8):
-                    places[k] = offsets[keys[k] + 1]
-                    offsets[keys[k] + 1] = places[k] + 1
+                take_places(cython.address(holders[at]), cython.address(offsets[1]), places)
                 for k in range(8):
                     items[places[k]] = rank
                 at += 8

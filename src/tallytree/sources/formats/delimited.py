@@ -23,7 +23,6 @@ from tallytree.sources.detect.shape import Sample
 from tallytree.sources.formats.parsing import Parser
 from tallytree.sources.layouts.baskets import BasketParser
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.layouts.facts import SideColumns
 from tallytree.sources.spooler import Spooler
 from tallytree.sources.text.dialect import LINES, Dialect
 from tallytree.sources.text.head import Head, Sampler
@@ -131,7 +130,11 @@ def open_delimited(
     unseen = not (reading.sep or stated or marks_in(data, comments))
     unexpected = bytes(set(b",;\t") - set(dialect.separators + data)) if unseen else b""
     skipped = tuple(at for at in shape.ids if at not in shape.constants)
-    sides = SideColumns.of(shape, found.reading, cleaner, spooler)
+    sides = None
+    if shape.sides:
+        from tallytree.sources.layouts.facts import SideColumns
+
+        sides = SideColumns.of(shape, found.reading, cleaner, spooler)
     return BasketParser(
         dialect,
         cleaner._replace(pointed=shape.pointed),

@@ -1,6 +1,6 @@
 """The basket layout: every cell of a row is an item."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,14 @@ from tallytree.blocks.labels import Labels
 from tallytree.blocks.spans import Spans
 from tallytree.sources.detect.shape import Shape
 from tallytree.sources.layouts.cleaning import Cleaner
-from tallytree.sources.layouts.facts import SideColumns
 from tallytree.sources.spooler import Facts, ParsedChunks
 from tallytree.sources.text.dialect import Dialect, Fields
 from tallytree.sources.text.endings import refuse_footer
 from tallytree.sources.text.problems import Problem, first_fault, require_text_in
 from tallytree.sources.text.tokenizer import holds_any
+
+if TYPE_CHECKING:
+    from tallytree.sources.layouts.facts import SideColumns
 
 
 class BasketParser(NamedTuple):
