@@ -7,6 +7,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array, Ref
 from tallytree.ttree.descent import Nodes
+from tallytree.ttree.walker import nodes_of
 
 NODE_BYTES = 48  # in the top, with its copies while that is made
 KEPT_BLOCKS = 2
@@ -20,16 +21,16 @@ class TTreeIndex:
     """
 
     def __init__(self, refs: Sequence[Ref], prefix: Array, size: int) -> None:
-        self._block = lru_cache(KEPT_BLOCKS)(lambda number: Nodes(refs[number].read()))
+        self._block = lru_cache(KEPT_BLOCKS)(lambda number: Nodes(nodes_of(refs[number].read())))
         self._above = set((prefix >> 1).tolist())
         self._required = set((prefix[prefix & 1 == 0] >> 1).tolist())
         levels = np.zeros(DEEPEST + 1, np.int64)
         for ref in refs:
-            below = np.clip(ref.read()[0].astype(np.int64) - len(prefix), 0, DEEPEST)
+            below = np.clip(nodes_of(ref.read())[0].astype(np.int64) - len(prefix), 0, DEEPEST)
             levels += np.bincount(below, minlength=DEEPEST + 1)
         fitting = int(np.searchsorted(np.cumsum(levels) * NODE_BYTES, size, "right"))
         last = len(prefix) + max(fitting, 1) - 1 if fitting <= DEEPEST else 2**32 - 1
-        parts = [_down_to(last, ref.read(), number) for number, ref in enumerate(refs)]
+        parts = [_down_to(last, nodes_of(ref.read()), number) for number, ref in enumerate(refs)]
         depths, items, supports = map(np.concatenate, zip(*parts, strict=True))
         self.nbytes = NODE_BYTES // 2 * len(depths)
         self._top = Nodes([depths, items, supports])

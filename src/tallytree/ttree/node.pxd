@@ -4,6 +4,7 @@ from tallytree.blocks.pointers cimport I64s, U32s
 cdef enum:
     BY_COST, PAIRS, OCCURRENCES, MASKS, BITMAPS
     FEW_WORDS = 4  # up to which bitmaps beat masks
+    LAST_BIT = 31  # of an item in a T-tree block: it ends a run
 
 # An itemset of the search, with the items that are frequent together with it. The first `leading_count` of
 # them may extend it. The rest are witnesses: they only show that a set is not closed or maximal.

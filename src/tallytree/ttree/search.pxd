@@ -4,13 +4,13 @@ from tallytree.blocks.pointers cimport I64s, U8s, U32s
 from tallytree.ttree.node cimport Node, Rows
 
 cdef class NodeSink:
-    cpdef object flush(self, int64_t filled)
+    cpdef object flush(self, int64_t runs, int64_t items)
     cpdef object add_shape(self, int64_t required, int64_t extensions, int64_t count)
     cpdef object check(self, int64_t nodes)
 
 @cython.final
 cdef class Search:
-    cdef int64_t min_count, nodes, filled
+    cdef int64_t min_count, nodes, runs, filled
     cdef int64_t min_len, max_len, strategy
     cdef bint keeps_rarer_items, closed, maximal, expanding, counting, sizes_only
     cdef U8s arena
@@ -19,7 +19,7 @@ cdef class Search:
     cdef int64_t depth, written
     cdef U32s out_depths, out_items
     cdef I64s out_supports, shapes
-    cdef int64_t out_capacity
+    cdef int64_t most_runs, most_items
     cdef double* best
     cdef double top, best_total
     cdef int64_t best_floor

@@ -12,7 +12,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, intptr_t, uint8_t, uint32_t
 from cython.cimports.tallytree.blocks.pointers import I64s, U32s
-from cython.cimports.tallytree.ttree.node import Node
+from cython.cimports.tallytree.ttree.node import LAST_BIT, Node
 from cython.cimports.tallytree.ttree.search import Counts
 
 from tallytree.errors import require_compiled
@@ -86,8 +86,8 @@ class NodeSink:
     """What a search calls out to, from time to time."""
 
     @cython.ccall
-    def flush(self, filled: int64_t) -> object:
-        """Take so many nodes from the output arrays."""
+    def flush(self, runs: int64_t, items: int64_t) -> object:
+        """Take so many of each from the output arrays."""
 
     @cython.ccall
     def add_shape(self, required: int64_t, extensions: int64_t, count: int64_t) -> object:
@@ -109,8 +109,8 @@ def overflow() -> cython.int:
 
 @cython.cfunc
 @cython.with_gil
-def flush(sink: NodeSink, filled: int64_t) -> cython.int:
-    sink.flush(filled)
+def flush(sink: NodeSink, runs: int64_t, items: int64_t) -> cython.int:
+    sink.flush(runs, items)
     return 0
 
 
@@ -152,7 +152,8 @@ class Search:
         supports: int64_t[::1] = writer.supports
         shapes: int64_t[:, ::1] = writer.shapes
         self.out_depths, self.out_items = cython.address(depths[0]), cython.address(items[0])
-        self.out_supports, self.out_capacity = cython.address(supports[0]), supports.shape[0]
+        self.out_supports = cython.address(supports[0])
+        self.most_runs, self.most_items = supports.shape[0], items.shape[0]
         self.shapes = cython.address(shapes[0, 0])
         if query.top:
             best: cython.double[::1] = writer.best
@@ -167,9 +168,9 @@ class Search:
             self.required[at + 1] = self.required[at] + (path[at] & 1 == 0)
         self.depth, self.written = path.shape[0], 0
 
-    def totals(self) -> tuple[int, int]:
-        """The nodes waiting in the output arrays, and all that were visited."""
-        return self.filled, self.nodes
+    def totals(self) -> tuple[int, int, int]:
+        """The runs and items that wait in the output arrays, and the nodes that were visited."""
+        return self.runs, self.filled, self.nodes
 
     def path(self) -> Any:
         """Each item on the path as twice its label_id, plus one if it is marked."""
@@ -281,15 +282,19 @@ class Search:
     @cython.nogil
     @cython.exceptval(-1, check=False)
     def write_path(self, support: int64_t) -> cython.int:
-        """Write the part of the path that this block lacks. Only its last node gets a support."""
-        if self.filled + self.depth > self.out_capacity:
-            flush(self.sink, self.filled)
-            self.filled = self.written = 0
-        for depth in range(min(self.written, self.depth - 1), self.depth):
-            self.out_depths[self.filled], self.out_items[self.filled] = depth, self.stack[depth]
-            self.out_supports[self.filled] = 0
-            self.filled += 1
-        self.out_supports[self.filled - 1], self.written = support, self.depth
+        """Write the part of the path that this block lacks, as one run."""
+        if self.runs == self.most_runs or self.filled + self.depth > self.most_items:
+            flush(self.sink, self.runs, self.filled)
+            self.runs = self.filled = self.written = 0
+        first, last = min(self.written, self.depth - 1), self.depth - 1
+        out, stack = self.out_items + self.filled - first, self.stack
+        for depth in range(first, last):
+            out[depth] = stack[depth]
+        out[last] = stack[last] | cython.cast(uint32_t, 1) << LAST_BIT
+        self.out_depths[self.runs], self.out_supports[self.runs] = first, support
+        self.runs += 1
+        self.filled += self.depth - first
+        self.written = self.depth
         return 0
 
     @cython.cfunc

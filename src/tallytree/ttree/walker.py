@@ -2,8 +2,9 @@
 # mypy: disable-error-code="valid-type"
 """Expand a T-tree block into itemsets, so that the miner knows no output format.
 
-A block lists nodes in preorder: depth, item (doubled, plus one for a perfect extension) and total
-support (0 where the node is only on the way to others). It starts at the root.
+A block lists nodes in preorder, from the root, as runs: each goes down to a node that has itemsets.
+It has three arrays: the depth at which each run starts; the items, doubled, plus one for a perfect
+extension, and with LAST_BIT at the end of a run; and the total support at the end of each run.
 """
 
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.tallytree.blocks.pointers import U32s, U64s
+from cython.cimports.tallytree.ttree.node import LAST_BIT
 
 from tallytree.blocks.results import Itemsets
 from tallytree.errors import require_compiled
@@ -43,6 +45,32 @@ def sort_by_item(path: U64s, spare: U64s, length: int64_t) -> cython.void:
         shift += 8
 
 
+@cython.cfunc
+def _longest(depths: cython.const[uint32_t][::1], items: cython.const[uint32_t][::1]) -> int64_t:
+    """The items on the block's longest path."""
+    longest: int64_t = 0
+    at: int64_t = 0
+    with cython.nogil:
+        for run in range(depths.shape[0]):
+            start = at
+            while not items[at] >> LAST_BIT:
+                at += 1
+            at += 1
+            longest = max(longest, depths[run] + at - start)
+    return longest
+
+
+def nodes_of(block: Any) -> list[Any]:
+    """The depth, item and support of each node. The support is 0 on the way to others."""
+    firsts, cells, totals = block
+    ends = np.flatnonzero(cells >> LAST_BIT)
+    lengths = np.diff(ends, prepend=-1)
+    depths = np.repeat(firsts + lengths - 1 - ends, lengths) + np.arange(len(cells))
+    supports = np.zeros(len(cells), np.int64)
+    supports[ends] = totals
+    return [depths.astype(np.uint32), cells << 1 >> 1, supports]
+
+
 @cython.final
 @cython.cclass
 class Walker:
@@ -70,7 +98,8 @@ class Walker:
     ordered: int64_t
     required_count: int64_t
     chosen_count: int64_t
-    next_node: int64_t
+    next_run: int64_t
+    next_item: int64_t
     left: int64_t  # of `most`, for the node being expanded; 0 between nodes
 
     def __init__(
@@ -83,7 +112,7 @@ class Walker:
         unexpanded: int | None = None,
     ) -> None:
         self.depths, self.items, self.supports = block
-        longest = int(block[0].max(initial=0)) + 2
+        longest = _longest(self.depths, self.items) + 1
         self.min_len, self.max_len = min(min_len, longest), min(max_len or longest, longest)
         self.min_count, self.most = min_count, min(most or 1 << 62, 1 << 62)
         self.unexpanded, self.shift = unexpanded or 0, unexpanded is None
@@ -99,10 +128,12 @@ class Walker:
     def advance(self) -> cython.bint:
         """Go to the next node that has itemsets, and choose its first."""
         path = self.path
-        while self.next_node < self.depths.shape[0]:
-            node, self.next_node = self.next_node, self.next_node + 1
-            depth = self.depths[node]
-            if depth < self.length:
+        while self.next_run < self.depths.shape[0]:
+            run, self.next_run = self.next_run, self.next_run + 1
+            depth = self.depths[run]
+            if not depth:
+                self.ordered = 0
+            elif depth < self.length:
                 kept: int64_t = 0
                 ordered: int64_t = 0
                 for k in range(self.length):
@@ -111,14 +142,19 @@ class Walker:
                     kept += cython.cast(uint32_t, entry) < depth
                     ordered = kept if k < self.ordered else ordered
                 self.ordered = ordered
-            path[depth] = cython.cast(uint64_t, self.items[node]) << 32 | depth
-            self.length = depth + 1
-            if self.supports[node] < self.min_count:
+            at = self.next_item
+            cell: uint64_t = 0
+            while not cell >> LAST_BIT:
+                cell = self.items[at]
+                path[depth] = (cell ^ cell >> LAST_BIT << LAST_BIT) << 32 | depth
+                at, depth = at + 1, depth + 1
+            self.next_item, self.length = at, depth
+            if self.supports[run] < self.min_count:
                 continue
-            while self.ordered < self.length and (
-                not self.ordered or path[self.ordered - 1] < path[self.ordered]
-            ):
-                self.ordered += 1
+            ordered = max(self.ordered, 1)
+            while ordered < depth and path[ordered - 1] < path[ordered]:
+                ordered += 1
+            self.ordered = ordered
             if self.length - self.ordered > 32:
                 sort_by_item(path, cython.cast(U64s, self.required), self.length)
                 self.ordered = self.length
@@ -204,7 +240,7 @@ class Walker:
                     required += a < b
                     chosen += a > b
                 used += length
-                offsets[made + 1], counts[made] = used, self.supports[self.next_node - 1]
+                offsets[made + 1], counts[made] = used, self.supports[self.next_run - 1]
                 made += 1
                 self.left = self.left - 1 if self.choose_next() else 0
         return Itemsets(arrays[0][: made + 1], arrays[1][:used], arrays[2][:made])

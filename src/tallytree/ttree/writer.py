@@ -11,17 +11,19 @@ from tallytree.ttree.blocks import TTreeBlocks
 from tallytree.ttree.query import Query, Standing
 from tallytree.ttree.search import SHAPES, SUPPORT_CLASSES, NodeSink
 
-BLOCK_NODES = 1 << 14
+BLOCK_RUNS = 1 << 14
+CLOSED_RUN_ITEMS = 4  # closed and maximal sets share less of their paths
 
 
 class TTreeWriter(NodeSink):
     """Owns the arrays that a Search fills."""
 
     def __init__(self, query: Query, standing: Standing, folder: Path, longest: int) -> None:
-        capacity = 1 if query.count_only else BLOCK_NODES + longest
-        self.depths = np.empty(capacity, np.uint32)
-        self.items = np.empty(capacity, np.uint32)
-        self.supports = np.empty(capacity, np.int64)
+        runs = 1 if query.count_only else BLOCK_RUNS
+        items = runs * (CLOSED_RUN_ITEMS if query.keeps_rarer_items else 1) + longest
+        self.depths = np.empty(runs, np.uint32)
+        self.items = np.empty(items, np.uint32)
+        self.supports = np.empty(runs, np.int64)
         self.shapes = np.zeros(SHAPES, np.int64)
         self.best = np.zeros(SUPPORT_CLASSES if query.top else 0)
         if standing.best is not None:
@@ -32,9 +34,9 @@ class TTreeWriter(NodeSink):
         self._found = TTreeBlocks()
         self._rare_shapes: Counter[tuple[int, int]] = Counter()
 
-    def flush(self, filled: int) -> None:
-        if filled:
-            block: list[Array] = [self.depths[:filled], self.items[:filled], self.supports[:filled]]
+    def flush(self, runs: int, items: int) -> None:
+        if runs:
+            block: list[Array] = [self.depths[:runs], self.items[:items], self.supports[:runs]]
             self._found.refs.append(self._file.put(block))
             self.check(self._found.nodes)
 
@@ -48,8 +50,8 @@ class TTreeWriter(NodeSink):
             self._expand_shapes()
         self._found.standing(self.query, self.standing)
 
-    def finish(self, filled: int, nodes: int) -> TTreeBlocks:
-        self.flush(filled)
+    def finish(self, runs: int, items: int, nodes: int) -> TTreeBlocks:
+        self.flush(runs, items)
         self._expand_shapes()
         self.check(nodes)
         self._finished = True

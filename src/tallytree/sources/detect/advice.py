@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 from tallytree.blocks.labels import Labels
 from tallytree.options import NO_ITEM_SEP, Reading, flag_name
 from tallytree.sources.detect.columns import Columns
-from tallytree.sources.detect.rows import filled
+from tallytree.sources.detect.rows import filled, without_columns
 from tallytree.sources.detect.shape import Ambiguous, Choice, Row, Rows, Sample, Shape
 from tallytree.sources.text.flags import NULLS, truth_of
 from tallytree.sources.text.lists import split_lists
@@ -87,7 +87,7 @@ def transactions_of(sample: Sample, shape: Shape, reading: Reading) -> Rows:
     columns = Columns(sample, shape.header, reading)
     names = [shape.names[at] for at in shape.items]
     rows: Rows = list(zip(*map(columns.items, shape.items), strict=True)) or [
-        [cell for at, cell in enumerate(row) if at not in shape.ids] for row in columns.body
+        without_columns(row, shape.ids) for row in columns.body
     ]
     if shape.layout == "onehot":
         return [

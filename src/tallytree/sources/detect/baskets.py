@@ -32,10 +32,10 @@ from tallytree.sources.detect.rows import (
     DIGITS,
     MANY,
     cells_of,
-    columns_of,
     filled,
     most,
     usual_width,
+    without_columns,
     without_padding,
 )
 from tallytree.sources.detect.shape import Ambiguous, Choice, Rows, Shape
@@ -101,8 +101,7 @@ def basket_shape(columns: Columns) -> Shape:
     if not items:
         ids += [at for at in _header_ids(columns) if at not in ids]
     rows: Rows = list(zip(*map(columns.items, items), strict=True)) or [
-        columns.without_missing([cell for at, cell in enumerate(row) if at not in ids])
-        for row in columns.body
+        columns.without_missing(without_columns(row, ids)) for row in columns.body
     ]
     rows = [row for row in rows if any(row)]
     shape = columns.shape("baskets", ids, items)
@@ -111,11 +110,11 @@ def basket_shape(columns: Columns) -> Shape:
     if len(items) == 1:
         return with_whole_cells(columns, shape, one_to_an_id=False)
     _refuse_split_cells(columns)
-    mark = padding_of(rows, any_text=not reading.layout and not _flags(rows))
+    mark = padding_of(rows, any_text=not reading.layout and not _are_flags(rows))
     unpadded = [[cell * (cell != mark) for cell in row] for row in rows] if mark else []
     if mark and (reading.layout or are_baskets(unpadded, spaced=False)):
         refuse_padding(mark, reading)
-    if pointed := turned_float(columns_of(rows)):
+    if pointed := turned_float(rows):
         rows = [list(map(without_point, row)) for row in rows]
     if columns.header is None and reading.header is None:
         _refuse_title(columns, rows)
@@ -126,8 +125,8 @@ def basket_shape(columns: Columns) -> Shape:
     return shape._replace(pointed=pointed)
 
 
-def _flags(rows: Rows) -> bool:
-    return most(flag_columns(rows))
+def _are_flags(rows: Rows) -> bool:
+    return bool(usual_width(rows)) and most(flag_columns(rows))
 
 
 def _is_guessed(columns: Columns) -> bool:

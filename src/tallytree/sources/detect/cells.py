@@ -4,7 +4,14 @@ import re
 from functools import cache
 
 from tallytree.options import NO_ITEM_SEP, Reading
-from tallytree.sources.detect.rows import cells_of, filled, most, nearly_all, usual_width
+from tallytree.sources.detect.rows import (
+    cells_of,
+    columns_of,
+    filled,
+    most,
+    nearly_all,
+    usual_width,
+)
 from tallytree.sources.detect.shape import Ambiguous, Row, Rows
 from tallytree.sources.text.flags import NULLS
 from tallytree.sources.text.problems import Problem
@@ -117,10 +124,11 @@ def refuse_padding(mark: str | None, reading: Reading) -> None:
         )
 
 
-def turned_float(columns: list[Row]) -> bool:
+def turned_float(rows: Rows) -> bool:
     """Whole numbers, which end in .0 in just those columns that have empty cells."""
-    if "." not in "".join(cells := cells_of(columns)):
+    if "." not in "".join(map("".join, rows)):
         return False
+    cells = cells_of(columns := columns_of(rows))
     pointed = {frozenset(without_point(cell) != cell for cell in filled(own)) for own in columns}
     return pointed - {frozenset()} == {frozenset([True]), frozenset([False])} and all(
         without_point(cell).isdigit() for cell in cells

@@ -21,7 +21,7 @@ class Columns:
         )
         self.names: Row
         if header is None:
-            self.names = [str(at + 1) for at in range(max(map(len, rows), default=0))]
+            self.names = list(map(str, range(1, max(map(len, rows), default=0) + 1)))
         elif not sample.declared and has_row_names(rows[header], self.body):
             self.names = ["", *rows[header]]
         else:
@@ -40,6 +40,8 @@ class Columns:
         return self.without_missing(self.cells(at))
 
     def without_missing(self, cells: Row) -> list[str]:
+        if not self._missing:
+            return list(cells)
         return ["" if cell in self._missing else cell for cell in cells]
 
     def find(self, columns: Iterable[object], option: str) -> tuple[int, ...]:

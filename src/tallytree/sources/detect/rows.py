@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice, pairwise, zip_longest
 
 from tallytree.sources.detect.shape import Row, Rows
@@ -25,6 +25,10 @@ def most(facts: Iterable[object]) -> bool:
 
 def filled(row: Iterable[str]) -> list[str]:
     return list(filter(None, row))
+
+
+def without_columns(row: Row, columns: Collection[int]) -> Row:
+    return [cell for at, cell in enumerate(row) if at not in columns] if columns else row
 
 
 def without_padding(row: Row) -> Row:

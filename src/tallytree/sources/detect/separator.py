@@ -23,7 +23,9 @@ LIST = re.compile(rb"(?<![^\t;| \r\n])(\[[^\r\n]*\]|\{[^\r\n]*\})(?= *([\t;|\r\n
 def comments_in(data: bytes) -> bytes:
     """SPMF's marks among numbers. Among words only `# `, and only if no label starts with #."""
     if re.fullmatch(rb"[\d\s]*\d[\d\s]*", re.sub(rb"[#%@](?<![^\r\n].)[^\r\n]*", b"", data)[:KIB]):
-        labelled = re.search(rb"(?<![^\r\n])[#%@]\w+( +[#%@]?\d+| +[#%@]\w+)+ *[\r\n]", data)
+        labelled = any(mark in data for mark in SPMF_COMMENTS) and re.search(
+            rb"(?<![^\r\n])[#%@]\w+( +[#%@]?\d+| +[#%@]\w+)+ *[\r\n]", data
+        )
         return b"" if labelled else SPMF_COMMENTS
     rest, remarks = re.subn(rb"(?<![^\r\n])#+ [^\r\n]*", b"", data) if b"# " in data else (data, 0)
     return b"#" if remarks and b"#" not in rest and rest.strip() else b""

@@ -29,7 +29,7 @@ def traits_of_ids(ids: Row) -> set[str]:
 
 def traits_of_items(transactions: Rows) -> set[str]:
     labels = cells_of(transactions)
-    if pointed := [label for label in labels if without_point(label) != label]:
+    if pointed := [label for label in labels if "." in label and without_point(label) != label]:
         return {POINTED} if len(pointed) == len(labels) else set()
     return {WHOLE} if any(map(str.isdecimal, labels)) else set()
 
