@@ -116,8 +116,7 @@ class RowSets:
     @cython.exceptval(-1, check=False)
     def report(self, items: U32s, count: int64_t, support: int64_t) -> cython.int:
         depth = self.search.depth
-        for k in range(count):
-            self.search.enter(self.label_ids[items[k]])
+        self.search.enter_all(cython.address(self.label_ids[0]), items, count)
         self.search.report(support)
         self.search.leave(depth)
         return 0

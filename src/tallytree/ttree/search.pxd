@@ -30,6 +30,7 @@ cdef class Search:
     cdef int reserve(self, Node* node, int64_t width) except -1 nogil
     cdef int spend(self, int64_t work) except -1 nogil
     cdef void enter(self, uint32_t label_id) noexcept nogil
+    cdef void enter_all(self, const uint32_t* label_ids, U32s picks, int64_t count) noexcept nogil
     cdef void extend(self, uint32_t label_id) noexcept nogil
     cdef void leave(self, int64_t depth) noexcept nogil
     cdef int report(self, int64_t support) except -1 nogil

@@ -233,6 +233,18 @@ class Search:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
+    def enter_all(
+        self, label_ids: cython.pointer[cython.const[uint32_t]], picks: U32s, count: int64_t
+    ) -> cython.void:
+        stack, required = self.stack + self.depth, self.required + self.depth
+        before = required[0]
+        for k in range(count):
+            stack[k], required[k + 1] = label_ids[picks[k]] << 1, before + k + 1
+        self.depth += count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
     def extend(self, label_id: uint32_t) -> cython.void:
         """A perfect extension is in every closed set below, and in no generator."""
         if self.keeps_rarer_items:

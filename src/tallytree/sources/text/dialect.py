@@ -11,6 +11,7 @@ from tallytree.blocks.spans import Spans
 from tallytree.sources.text.problems import Problem
 from tallytree.sources.text.spelling import Spelling
 from tallytree.sources.text.tokenizer import (
+    SPARE_CUTS,
     byte_kinds,
     count_byte,
     holds_any,
@@ -108,10 +109,10 @@ class Dialect(NamedTuple):
         """For a block that ends with a line end."""
         block = self.simplified(block)
         fields, rows = self.count_cuts(block)
-        cuts, row_ends = np.empty(fields + 2, np.uint32), np.empty(rows + 1, np.uint32)
+        cuts, row_ends = np.empty(fields + 1 + SPARE_CUTS, np.uint32), np.empty(rows + 1, np.uint32)
         cuts[0] = 2**32 - 1
         if not holds_any(block, self.quotes + self.comments):
-            fields, rows = split_plain(block, self.kinds, cuts, row_ends)
+            fields, rows = split_plain(block, self.separators, cuts, row_ends)
         else:
             fields, rows, _, unclosed, stray = split_quoted(block, self.kinds, cuts, row_ends, 1)
             if stray >= 0:

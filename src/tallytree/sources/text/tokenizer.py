@@ -8,8 +8,10 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t
+from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memchr, memcmp, memcpy, memmove
+from cython.cimports.tallytree.blocks.bits import lowest_bit, popcount
+from cython.cimports.tallytree.blocks.pointers import U8s, U32s
 
 from tallytree.errors import require_compiled
 
@@ -22,6 +24,7 @@ BLANK = cython.declare(uint8_t, 4)
 QUOTE = cython.declare(uint8_t, 8)
 COMMENT = cython.declare(uint8_t, 16)
 ESCAPE = cython.declare(uint8_t, 32)
+SPARE_CUTS = 6
 
 
 def byte_kinds(cuts: Any, quotes: Any, comments: Any, escapes: Any) -> Any:
@@ -75,41 +78,63 @@ def is_ascii_text(text: cython.const[uint8_t][::1]) -> Any:
     return bits < 128
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _bits_of(flags: U8s) -> uint64_t:
+    """Of 64 bytes that are 0 or 1. The product gathers eight of them in its top byte."""
+    bits: uint64_t = 0
+    word: uint64_t = 0
+    k: int64_t
+    for k in range(8):
+        memcpy(cython.address(word), flags + 8 * k, 8)
+        bits |= word * cython.cast(uint64_t, 0x0102040810204080) >> 56 << 8 * k
+    return bits
+
+
 def split_plain(
-    text: cython.const[uint8_t][::1],
-    kinds: cython.const[uint8_t][::1],
-    cuts: uint32_t[::1],
-    row_ends: uint32_t[::1],
+    text: cython.const[uint8_t][::1], separators: bytes, cuts: uint32_t[::1], row_ends: uint32_t[::1]
 ) -> Any:
     """Note where each field ends, from cuts[1] on, and how many have ended with each row.
 
-    For text without quotes or comments. No branch depends on the text.
+    For text without quotes or comments, and up to two separators. `cuts` needs SPARE_CUTS more.
     """
+    first: uint8_t = separators.ljust(2, b"\n")[0]
+    second: uint8_t = separators.ljust(2, b"\n")[1]
+    is_cut = cython.declare(uint8_t[1024])
+    is_end = cython.declare(uint8_t[1024])
     fields: int64_t = 1
     rows: int64_t = 0
+    start: int64_t
     at: int64_t
     k: int64_t
-    own = cython.declare(int64_t[8])  # loaded first: a load waits for the stores before it
-    size: int64_t = text.shape[0]
     with cython.nogil:
-        for at in range(0, size - 7, 8):
-            for k in range(8):
-                own[k] = kinds[text[at + k]] & 1
-            for k in range(8):
-                cuts[fields] = cython.cast(uint32_t, at + k)
-                fields += own[k]
-        for at in range(size - size % 8, size):
-            cuts[fields] = cython.cast(uint32_t, at)
-            fields += kinds[text[at]] & 1
-        for at in range(1, fields - 7, 8):
-            for k in range(8):
-                own[k] = kinds[text[cuts[at + k]]] >> 1 & 1
-            for k in range(8):
-                row_ends[rows] = cython.cast(uint32_t, at + k)
-                rows += own[k]
-        for at in range(fields - (fields - 1) % 8, fields):
-            row_ends[rows] = cython.cast(uint32_t, at)
-            rows += kinds[text[cuts[at]]] >> 1 & 1
+        for start in range(0, text.shape[0], 1024):
+            size: int64_t = min(text.shape[0] - start, 1024)
+            piece: cython.p_const_uchar = cython.address(text[start])
+            for at in range(size):
+                byte: uint8_t = piece[at]
+                is_end[at] = (byte == 10) | (byte == 13)
+                is_cut[at] = is_end[at] | (byte == first) | (byte == second)
+            for at in range(size, (size + 63) & -64):
+                is_end[at] = is_cut[at] = 0
+            for at in range(0, size, 64):
+                marks: uint64_t = _bits_of(is_cut + at)
+                ends: uint64_t = _bits_of(is_end + at)
+                while ends:
+                    row_ends[rows] = cython.cast(
+                        uint32_t, fields + popcount(marks & ~ends & (ends - 1))
+                    )
+                    rows += 1
+                    ends &= ends - 1
+                out: U32s = cython.address(cuts[fields])
+                fields += popcount(marks)
+                while marks:
+                    for k in range(6):  # some too many, which costs less than to stop in time
+                        out[k] = cython.cast(uint32_t, start + at + lowest_bit(marks))
+                        marks &= marks - 1
+                    out += 6
     return fields - 1, rows
 
 
