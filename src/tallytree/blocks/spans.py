@@ -44,6 +44,10 @@ class Spans(NamedTuple):
             return Spans(self.text, self.starts.take(which), self.ends.take(which), self.skip)
         return Spans(self.text, self.starts[which], self.ends[which], self.skip)
 
+    def subset(self, places: NDArray[np.integer]) -> Spans:
+        """For places that strictly ascend, and are often all of them."""
+        return self if len(places) == self.size else self.take(places)
+
     def bytes_at(self, at: int) -> bytes:
         return self.text[(int(self.starts[at]) + self.skip) % 2**32 : self.ends[at]].tobytes()
 
@@ -64,6 +68,9 @@ class Coded(NamedTuple):
 
     def take(self, which: NDArray[Any] | slice) -> Spans:
         return self.values.take(self.codes[which])
+
+    def subset(self, places: NDArray[np.integer]) -> Spans:
+        return self.take(places)
 
 
 Cells = Spans | Coded

@@ -34,6 +34,7 @@ from tallytree.resources.workers import THREADS, Executor
 from tallytree.units import MIB, format_bytes
 
 ADVICE_MARGIN = 2 * MIB  # the resident size varies from run to run, and more with many labels
+AMPLE_BYTES = 128 * MIB  # with so much left, releasing code costs more time than its room saves
 
 
 class Share(NamedTuple):
@@ -94,8 +95,8 @@ class Budget:
         self.limit, self.workers, self.scratch = limit, workers, scratch
         self.executor: Executor = THREADS
         self.whole_process, self._tight = whole_process, False
-        self._held = self._unplanned = self._with_code = 0
-        self._base = self._resident() if whole_process else 0
+        self._held = self._unplanned = self._with_code = self._released = 0
+        self._base = self._resident_after_import() if whole_process else 0
         self._shape, self._held_before_shape = Shape(), 0
         self.require(LEAST_WORKING_BYTES, "this run")
         if whole_process:
@@ -124,8 +125,8 @@ class Budget:
 
     def shortage(self, size: int, purpose: str) -> BudgetError:
         def will_do(limit: int) -> bool:
-            if self._with_code <= limit // 4:  # then no code is released
-                limit -= max(0, self._with_code - self._base)
+            if limit - self._with_code >= AMPLE_BYTES:  # then no code is released
+                limit -= self._released
             if self._held or self._shape.labels or size > LEAST_WORKING_BYTES:
                 limit -= ADVICE_MARGIN + self._shape.label_bytes // 5
             free = self._free_within(limit, self._held_before_shape)
@@ -174,9 +175,15 @@ class Budget:
     def _resident(self) -> int:
         """Where the budget is tight, only the code that a stage uses is left to count."""
         size = resident_bytes()
-        self._tight |= self.whole_process and size - self._held > self.limit // 4
-        self._with_code = self._with_code or size
+        self._tight |= self.whole_process and self.limit - (size - self._held) < AMPLE_BYTES
         return resident_bytes() + CODE_BYTES if self._tight and release_code() else size
+
+    def _resident_after_import(self) -> int:
+        """Advice must know what a larger budget would be charged for the same code."""
+        size, left = resident_bytes(), self._resident()
+        self._with_code = size + self._released - self._held
+        self._released += max(0, size - left)
+        return left
 
     @contextmanager
     def share(
@@ -207,7 +214,7 @@ class Budget:
         self.require(usual_bytes + LEAST_WORKING_BYTES, f"loading {module}")
         before = self._resident()
         loaded = import_extra(module, extra)
-        self.hold(max(0, self._resident() - before), f"loading {module}")
+        self.hold(max(0, self._resident_after_import() - before), f"loading {module}")
         return loaded
 
 

@@ -61,7 +61,8 @@ class Grouping(NamedTuple):
         if not len(run):
             return
         ends = np.flatnonzero(run[1:] != run[:-1]) + 1
-        ids = keys.take(np.append(run[0], run[ends]))
+        scattered = len(ends) + 1 == len(run)  # no id has two lines in a row
+        ids = keys.subset(run if scattered else np.append(run[0], run[ends]))
         least, most, in_order = extremes(ids)
         low, high = ids.bytes_at(least), ids.bytes_at(most)
         span = IdRange((len(low), low), (len(high), high))
@@ -76,7 +77,9 @@ class Grouping(NamedTuple):
                 run, codes, figures = run[outer], codes[outer], figures.take(outer)
         made.id_spans.append(span)
         lines = figures.after(labels.take(codes))
-        made.pairs.append(pack_pairs(keys.take(run), lines, self.buckets))
+        made.pairs.append(
+            pack_pairs((keys.subset if scattered else keys.take)(run), lines, self.buckets)
+        )
 
     def finish(self, lines: PairSpill, spooler: Spooler) -> None:
         total, each = spooler.total, spooler.block_bytes() * PARSING_FACTOR

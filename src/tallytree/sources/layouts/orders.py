@@ -30,6 +30,7 @@ NO_ITEM = (
 )
 DITTOS = '"', "''", "〃"
 BLANK_IDS = *NULLS, *DITTOS, ".", "-", "?"
+LONGEST_BLANK_ID = max(len(text.encode()) for text in BLANK_IDS)
 NULL_IDS, NULL_ITEMS = LabelIndex(Labels.of(BLANK_IDS)), LabelIndex(Labels.of(NULLS))
 NO_LABELS = LabelIndex(Labels.of(["NULL", "\\N", "#N/A", "<NA>"]))
 SAMPLE_SEED, SAMPLE_CHOICES = 1000, 1 << 30
@@ -75,8 +76,9 @@ class OrderLines(NamedTuple):
         """Row r has the cells from offsets[r] up to offsets[r + 1], or else just cell r."""
         # The lines of an order mostly follow each other, and its id is then cleaned only once.
         firsts, run = number_runs(reduce(np.logical_or, map(_changes, ids)))
-        key_parts = [plain_ids(self.cleaner.spelling.labels(own.take(firsts))) for own in ids]
-        empty = [np.diff(part.offsets) == 0 for part in key_parts]
+        key_parts = [plain_ids(self.cleaner.spelling.labels(own.subset(firsts))) for own in ids]
+        lengths = [np.diff(part.offsets) for part in key_parts]
+        empty = [own == 0 for own in lengths]
         keys = joined_keys(key_parts)
         items, parts, _ = self.cleaner.split(cells)
         codes = items.recode.take(items.codes)
@@ -102,7 +104,7 @@ class OrderLines(NamedTuple):
                 raise self.cleaner.misfit(quantities, wrong, NO_QUANTITY)
             hint = ", which --no-quantity would count" * self.guessed
             leave_out(f"with no quantity above 0{hint}", sold > 0)
-        blank = np.logical_or.reduce([*empty, *(NULL_IDS.find(part) >= 0 for part in key_parts)])
+        blank = np.logical_or.reduce([*empty, *map(_are_null, key_parts, lengths, strict=True)])
         if self.blank_ids != "keep" and blank.any():
             if not self.blank_ids and (wrong := keep & blank[run]).any():
                 raise self._blank_id(ids, key_parts, row := int(wrong.argmax()), int(run[row]))
@@ -159,6 +161,13 @@ class OrderLines(NamedTuple):
             "--blank-ids keep if that is a value like any other, which puts all such lines that "
             "agree in the rest of the id into one transaction.",
         )
+
+
+def _are_null(ids: Labels, lengths: Array) -> Array:
+    null = lengths <= LONGEST_BLANK_ID
+    short = np.flatnonzero(null)
+    null[short] = NULL_IDS.find(ids.take(short)) >= 0
+    return null
 
 
 def _changes(cells: Cells) -> Array:

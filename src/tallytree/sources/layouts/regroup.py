@@ -228,6 +228,19 @@ def _compare(
     return memcmp(text + start, text + other, end - start)
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def _lead(text: cython.p_const_uchar, start: uint32_t, end: uint32_t, size: int64_t) -> uint64_t:
+    """A span's length and first bytes, which settle most comparisons without a branch."""
+    lead: uint64_t = end - start
+    k: int64_t
+    for k in range(4):
+        lead = lead << 8 | text[min(start + k, size - 1)] * (start + k < end)
+    return lead
+
+
 def extremes(spans: Any) -> tuple[int, int, bool]:
     """The least and the greatest of some spans, by length and then by their bytes.
 
@@ -243,11 +256,16 @@ def extremes(spans: Any) -> tuple[int, int, bool]:
     rises: int64_t = 0
     at: int64_t
     with cython.nogil:
+        low: uint64_t = _lead(text, starts[0], ends[0], data.shape[0])
+        high: uint64_t = low
         for at in range(1, starts.shape[0]):
-            if _compare(text, starts[at], ends[at], starts[most], ends[most]) > 0:
-                most, rises = at, rises + 1
-            elif _compare(text, starts[at], ends[at], starts[least], ends[least]) < 0:
-                least, falls = at, falls + 1
+            lead: uint64_t = _lead(text, starts[at], ends[at], data.shape[0])
+            if lead >= high and _compare(text, starts[at], ends[at], starts[most], ends[most]) > 0:
+                most, high, rises = at, lead, rises + 1
+            elif (
+                lead <= low and _compare(text, starts[at], ends[at], starts[least], ends[least]) < 0
+            ):
+                least, low, falls = at, lead, falls + 1
     return least, most, max(rises, falls) == starts.shape[0] - 1
 
 

@@ -94,7 +94,10 @@ def _bits_of(flags: U8s) -> uint64_t:
 
 
 def split_plain(
-    text: cython.const[uint8_t][::1], separators: bytes, cuts: uint32_t[::1], row_ends: uint32_t[::1]
+    text: cython.const[uint8_t][::1],
+    separators: bytes,
+    cuts: uint32_t[::1],
+    row_ends: uint32_t[::1],
 ) -> Any:
     """Note where each field ends, from cuts[1] on, and how many have ended with each row.
 
