@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import tallytree
 from tallytree.engine import condensed
-from tallytree.ptree import counted_waves, partitions, planning
+from tallytree.ptree import counting_first, partitions, planning
 from tallytree.ttree import bitmap_waves, growth, search, tiled_waves
 
 KINDS = ("all", "closed", "maximal", "generators")
@@ -56,7 +56,7 @@ def forced(
     below = {None: planning.SIEVE_BELOW, True: 2.0, False: -1.0}[sieve]
     with (
         mock.patch.object(search, "FORCED_STRATEGY", strategy),
-        mock.patch.object(counted_waves, "FORCED", counted),
+        mock.patch.object(counting_first, "FORCED", counted),
         mock.patch.object(growth, "divide_for_holding", lambda cut, size, own: (own, held)),
         mock.patch.object(tiled_waves, "FORCED", tiled),
         mock.patch.object(bitmap_waves, "FORCED", bitmaps),

@@ -74,7 +74,7 @@ def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):
     process = start(*words, *remote, "--items-per-partition", 2, "-o", tmp_path / "out.txt")
     assert wait_until(lambda: len(list(tmp_path.glob("*/ttrees*/*"))) > 5, process)
     psutil.Process(workers.popitem()[1]).kill()
-    errors = process.communicate()[1]
+    errors = process.communicate(timeout=120)[1]
     assert process.returncode == 0, errors
     assert (
         sorted((tmp_path / "out.txt").read_text().splitlines())

@@ -1,4 +1,5 @@
 import random
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -7,6 +8,7 @@ from mining import KINDS, forced, mined
 from oracle import baskets, brute_force
 
 import tallytree
+from tallytree.ttree import writer
 from tallytree.ttree.search import STRATEGIES
 
 CUTS = [{"sieve": False}, {"sieve": True, "merge": False}, {"sieve": True, "merge": True}]
@@ -94,3 +96,21 @@ def test_items_that_do_not_fit_are_partitioned_again(
         assert mined(rows, min_count, kind=kind, workers=workers) == brute_force(
             rows, min_count, kind
         )
+
+
+@given(baskets("abcdefghij"), st.integers(1, 3), st.sampled_from(KINDS), st.integers(1, 5))
+def test_a_path_goes_on_in_the_next_block(rows, min_count, kind, runs):
+    rows = [[*row, "y", "z"] if "a" in row else row for row in rows]
+    expected = brute_force(rows, min_count, kind)
+    with mock.patch.object(writer, "BLOCK_RUNS", runs):
+        assert mined(rows, min_count, kind=kind) == expected
+        with tallytree.mine(rows, min_count=min_count, kind=kind) as found:
+            assert all(found.count(items) == expected[items] for items in list(expected)[::17])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_perfect_extensions_in_long_bitmaps(kind):
+    draw = random.Random(0)
+    rows = [[*range(draw.randint(1, 5)), *draw.sample(range(5, 17), 4)] for _ in range(1500)]
+    with forced("bitmaps"):
+        assert mined(rows, 9, kind=kind) == brute_force(rows, 9, kind)

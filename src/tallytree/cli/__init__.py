@@ -53,6 +53,7 @@ class Commands(click.Group):
             release_code()
         module = import_module(f"tallytree.cli.{name}")
         gc.freeze()
+        gc.set_threshold(gc.get_threshold()[0], 20)  # the readers are yet to be imported
         gc.enable()
         return module.command
 

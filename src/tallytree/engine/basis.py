@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,12 +10,14 @@ from tallytree.blocks.files import Array
 from tallytree.blocks.results import Itemsets, Listing, Rules
 from tallytree.engine.found import Found
 from tallytree.engine.source import Source
-from tallytree.engine.supports import SupportFinder, count_in
 from tallytree.errors import InputError
 from tallytree.labels.index import LabelIndex
 from tallytree.labels.naming import index_of, label_keys
 from tallytree.options import ItemsetQuery, RuleQuery
 from tallytree.resources.budget import Budget
+
+if TYPE_CHECKING:
+    from tallytree.engine.supports import SupportFinder
 
 
 class Basis:
@@ -35,11 +37,16 @@ class Basis:
         return self._index.positions(label_keys(items, bool(self.listing.labels.objects)))
 
     def lists(self, listing: Listing[Itemsets], items: Sequence[Hashable]) -> bool:
-        return count_in(listing, self.ids(items).tolist()) is not None
+        return self._listed_count(listing, items) is not None
+
+    def _listed_count(self, listing: Listing[Itemsets], items: Sequence[Hashable]) -> int | None:
+        from tallytree.engine.supports import count_in
+
+        return count_in(listing, self.ids(items).tolist())
 
     def count(self, items: Sequence[Hashable]) -> int:
         self._refuse_groups()
-        if (count := count_in(self.listing, self.ids(items).tolist())) is None:
+        if (count := self._listed_count(self.listing, items)) is None:
             raise InputError(
                 f"{list(items)!r} is not among these itemsets, so its count is unknown."
             )
@@ -67,6 +74,8 @@ class Mined(Basis):
 
     @cached_property
     def _supports(self) -> SupportFinder:
+        from tallytree.engine.supports import SupportFinder
+
         return SupportFinder(self._found, self._source.read(self.budget), self.budget)
 
     def ids(self, items: Sequence[Hashable]) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array
 from tallytree.blocks.pieces import runs_within
+from tallytree.ptree import counting_first
 from tallytree.ptree.bundle_keeping import BundleKeeper
 from tallytree.ptree.forest import Forest
 from tallytree.ptree.limits import MiningLimits
@@ -18,16 +19,13 @@ from tallytree.ptree.passes import piece_bytes
 from tallytree.ptree.planning import independent_pairs, partition_bytes
 from tallytree.ptree.streaming import Stream
 from tallytree.ptree.triple_pass import Triangles, count_triples
-from tallytree.ptree.triples import MOST_SUPPORT
-from tallytree.ptree.windows import MOST_ITEMS, fixed_bytes
+from tallytree.ptree.windows import fixed_bytes
 from tallytree.resources import progress
 from tallytree.resources.sizes import StreamBytes
 from tallytree.resources.workers import release_workspace
-from tallytree.units import KIB, MIB
+from tallytree.units import KIB
 
-FORCED: bool | None = None  # tests force and forbid counting first
 SAMPLED_ITEMS = 24
-DENSE = 1 / 6  # of the items, in the mean row
 ENTRY_BYTES = 14
 LEAST_BLOCK = 48 * KIB
 # Rough nanoseconds: to pass a byte of a segment; to clear, visit and scan a counter; and what an
@@ -57,17 +55,6 @@ class CountedPartitions(NamedTuple):
         return sum(own) + self.bundles.nbytes
 
 
-def may_count_first(forest: Forest) -> bool:
-    """Whether the forest is large and sparse enough."""
-    large = forest.trees.nbytes > 16 * forest.trees.width**2 + MIB // 4
-    sparse = forest.supports.sum() < DENSE * forest.weight * forest.trees.width
-    return bool(
-        forest.trees.width <= MOST_ITEMS
-        and forest.supports.max() <= MOST_SUPPORT
-        and (large and sparse if FORCED is None else FORCED)
-    )
-
-
 def plan_passes(
     forest: Forest, pairs: Array, pending: Array, min_count: int, limits: MiningLimits
 ) -> tuple[Stream, list[range]]:
@@ -82,7 +69,9 @@ def plan_passes(
     fits = (costs <= sizes.counters) & (4 * ENTRY_BYTES * partners < sizes.triples)
     stop = int(np.argmin(np.append(fits, False)))
     passes = -(-int(costs[:stop].sum()) // max(sizes.counters, 1))
-    if not passes or not (FORCED or _pays(forest, pairs[:stop], pending[:stop], passes, min_count)):
+    if not passes or not (
+        counting_first.FORCED or _pays(forest, pairs[:stop], pending[:stop], passes, min_count)
+    ):
         return stream, []
     even = min(sizes.counters, costs[:stop].sum() // passes + costs[:stop].max())
     entries = ENTRY_BYTES * (partners[:stop] + 1) * even // max(sizes.triples // 2, 1)

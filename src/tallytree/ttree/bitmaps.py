@@ -28,8 +28,9 @@ require_compiled(cython.compiled, __name__)
 # The bitmap of the item in slot s is bits[s * words:][:words]. `width` is that of the node
 # for which the rows were last merged.
 Bitmaps = cython.struct(bits=U64s, scales=U8s, words=int64_t, width=int64_t)
-# Its rows are the words of its item's bitmap that are not zero, which `picks` lists.
-Child = cython.struct(node=Node, maps=Bitmaps, rows=U64s, picks=U32s)
+# Its rows are the words of its item's bitmap that are not zero, which `picks` lists. With
+# `may_skip` they are many, and make up its support: a cut may have left out rows of one item.
+Child = cython.struct(node=Node, maps=Bitmaps, rows=U64s, picks=U32s, may_skip=cython.bint)
 
 
 @cython.cfunc
@@ -329,10 +330,24 @@ def shared_support(child: cython.pointer[Child], other: U64s) -> int64_t:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
+def lies_within(child: cython.pointer[Child], other: U64s) -> cython.bint:
+    for word in range(child.maps.words):
+        if child.rows[word] & ~other[child.picks[word]]:
+            return False
+    return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
 def add_if_frequent(
     child: cython.pointer[Child], label_id: uint32_t, other: U64s, min_count: int64_t
 ) -> int64_t:
-    support, at = shared_support(child, other), child.node.width
+    support, at = child.node.support, child.node.width
+    # A perfect extension goes to the path, and needs no bits.
+    if not (child.may_skip and lies_within(child, other)):
+        support = shared_support(child, other)
     child.node.label_ids[at], child.node.counts[at], child.node.slots[at] = label_id, support, at
     child.node.width = at + (support >= min_count)
     return support
@@ -379,6 +394,7 @@ def grow_children(
                     break
         if witnessed:
             continue
+        child.may_skip = kept > FEW_WORDS and shared_support(own, source) == support
         is_leaf: cython.bint = True
         for k in range(j):
             count = add_if_frequent(own, label_ids[k], bits + slots[k] * words, min_count)

@@ -7,19 +7,14 @@ the same steps again.
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from itertools import pairwise
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
 from tallytree.blocks.files import Array, Ref
 from tallytree.blocks.pieces import runs_within
 from tallytree.ptree.bundle_keeping import TooLarge
-from tallytree.ptree.counted_waves import (
-    CountedWave,
-    cut_counted_wave,
-    may_count_first,
-    plan_counted_waves,
-)
+from tallytree.ptree.counting_first import may_count_first
 from tallytree.ptree.forest import Forest, Trees
 from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.nodes import PADDING
@@ -47,6 +42,9 @@ from tallytree.ttree.roots import LeadingItems, LeadingPairs, Prefix, Roots
 from tallytree.ttree.search import ArenaFull, Search
 from tallytree.ttree.tiled_waves import TiledItems, TiledWave, cut_tiles, plan_tiled_wave
 from tallytree.ttree.writer import TTreeWriter
+
+if TYPE_CHECKING:
+    from tallytree.ptree.counted_waves import CountedWave
 
 FEW_INFREQUENT = 0.1  # of all occurrences
 HEAVY_READINGS = 4  # of the trees of a root that is partitioned again
@@ -143,6 +141,8 @@ class ForestSearch:
                 self._hold(min(tiled.tile_bytes, limits.workspace * limits.workers // 2))
                 yield tiled
         if counting and cut.pairs is not None and pending.any():
+            from tallytree.ptree.counted_waves import plan_counted_waves
+
             pending &= forest.supports[: forest.leading_count] >= self._before.min_count
             for wave in plan_counted_waves(
                 forest, cut.pairs, pending, self._before.min_count, limits
@@ -173,12 +173,12 @@ class ForestSearch:
                 match wave:
                     case Wave():
                         cut = self._cut_items(wave, store)
-                    case CountedWave():
-                        cut = self._cut_pairs(wave, store)
                     case TiledWave():
                         cut = self._cut_tiles(wave, store)
                     case BitmapWave():
                         cut = self._cut_bitmaps(wave)
+                    case _:
+                        cut = self._cut_pairs(wave, store)
             store.release_memory()
             trim_heap()  # or the gaps that each wave leaves in the heap would add up
             yield cut._replace(limits=cut.limits.beside(store.size()))
@@ -220,6 +220,8 @@ class ForestSearch:
 
     def _cut_pairs(self, wave: CountedWave, store: PartitionStore) -> CutWave:
         """A wave that proves too large is halved, and a single item is left to the usual cut."""
+        from tallytree.ptree.counted_waves import cut_counted_wave
+
         limits, items = self._limits, wave.table.items
         try:
             cut = cut_counted_wave(wave, store, limits)

@@ -12,7 +12,8 @@ from tallytree.blocks.files import Array, Ref
 from tallytree.engine.plan.sample import Sample, Trial
 from tallytree.engine.searching import BYTES_PER_NODE, mining_limits
 from tallytree.options import ItemsetQuery
-from tallytree.ptree.counted_waves import may_count_first, plan_passes
+from tallytree.ptree.counted_waves import plan_passes
+from tallytree.ptree.counting_first import may_count_first
 from tallytree.ptree.limits import MiningLimits
 from tallytree.ptree.partition_store import Places
 from tallytree.ptree.partitions import MOST_CUTTING_BYTES, cut_partitions

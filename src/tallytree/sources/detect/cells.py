@@ -62,9 +62,10 @@ def refuse_cut_lists(rows: Rows, reading: Reading) -> None:
             return 0
         return sum(map(cell.count, "([{")) - sum(map(cell.count, ")]}"))
 
-    several = [row for row in map(filled, rows) if len(row) > 1]
-    if reading.item_sep == NO_ITEM_SEP or not re.search(r"[(\[{]", "".join(map("".join, several))):
+    text = "".join(map("".join, rows))
+    if reading.item_sep == NO_ITEM_SEP or not any(bracket in text for bracket in "([{"):
         return
+    several = [row for row in map(filled, rows) if len(row) > 1]
     strays = [cell for row in several for cell in row if depth(cell) > 0]
     if most(min(map(depth, row)) < 0 < max(map(depth, row)) for row in several) or any(
         re.fullmatch(r"""[\w =:]*[\[{]+\s*['"][^,]*""", cell) for cell in strays
@@ -137,13 +138,13 @@ def turned_float(rows: Rows) -> bool:
 
 def joined_id(rows: Rows) -> str | None:
     """The mark after an id that shares its cell with the first item, as in `T1: tea, jam`."""
-    firsts, others = [row[0] for row in rows], cells_of(row[1:] for row in rows)
+    firsts = [row[0] for row in rows]
     for mark in (":", "=", ">", ")", " - ", " "):
         ids, _, items = zip(*(first.partition(mark) for first in firsts), strict=True)
         if (
             len(set(ids)) == len(rows) > 2
             and all(mark in first for first in firsts)
-            and not others.isdisjoint(map(str.strip, items))
+            and not cells_of(row[1:] for row in rows).isdisjoint(map(str.strip, items))
         ):
             return mark
     return None

@@ -10,6 +10,7 @@ from tallytree.sources.detect.cells import holds_lists
 from tallytree.sources.detect.rows import (
     DIGITS,
     MANY,
+    are_digits,
     cells_of,
     columns_of,
     counts_up,
@@ -53,12 +54,14 @@ def find_top(sample: Sample, reading: Reading) -> Top:
     found = [sum(bool(names.matches(n, row)) for n in named) for row in rows[:MOST_TITLE_ROWS]]
     if any(found):
         return Top(found.index(max(found)), True)
+    numbers = True
     for top, row in enumerate(rows[: MANY + 2]):
+        numbers = numbers and are_digits([row])
+        if top and numbers:  # which have no titles
+            continue
         body = below(rows, top)
         above = list(map(filled, rows[:top]))
         narrower = all(len(title) < len(filled(row)) for title in above)
-        if above and all(map(str.isdigit, cells_of([*above, row]))):  # numbers have no titles
-            continue
         if (
             (narrower or names.names_key_and_items(filled(row)))
             and is_known(row, body)

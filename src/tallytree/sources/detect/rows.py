@@ -48,6 +48,10 @@ def cells_of(rows: Iterable[Row]) -> set[str]:
     return set().union(*rows) - {""}
 
 
+def are_digits(rows: Iterable[Row]) -> bool:
+    return all(text.isdigit() for text in map("".join, rows) if text)
+
+
 def usual_width(rows: Rows) -> int:
     """The width of nearly all rows, or 0 if they are ragged."""
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0

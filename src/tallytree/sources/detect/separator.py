@@ -7,7 +7,7 @@ from tallytree.options import Reading
 from tallytree.sources.detect.cells import inner_separator
 from tallytree.sources.detect.header import MOST_TITLE_ROWS
 from tallytree.sources.detect.names import given_names, matches, names_key_and_items
-from tallytree.sources.detect.rows import cells_of, filled, nearly_all, usual_width
+from tallytree.sources.detect.rows import are_digits, cells_of, filled, nearly_all, usual_width
 from tallytree.sources.detect.shape import Ambiguous, Rows
 from tallytree.sources.text.dialect import SEPARATOR_NAMES, Dialect
 from tallytree.sources.text.head import Sampler
@@ -49,7 +49,7 @@ def choose_separator(sampled: Sampler, comments: bytes, reading: Reading, usual:
     present = marks_in(data, comments)
     marks = [mark for mark in present if mark != " "]
     if " " in present and marks in ([], ["\t"]):
-        numbers = all(map(str.isdigit, cells_of(rows(" ")[1:] or rows(" "))))
+        numbers = are_digits(rows(" ")[1:] or rows(" "))
         if numbers and not (marks and usual_width(rows("\t")) > 1):
             return " "
         if not marks and inner_separator(_whole_lines(data), one_to_an_id=False):

@@ -7,7 +7,6 @@ from tallytree.sources.detect import names
 from tallytree.sources.detect.columns import Columns
 from tallytree.sources.detect.rows import filled
 from tallytree.sources.detect.shape import Shape
-from tallytree.sources.text.measures import number_of
 from tallytree.sources.text.problems import Problem
 
 MANY_VALUES = 20
@@ -59,5 +58,7 @@ def _require_order(shape: Shape, columns: Columns) -> None:
 
 def _are_numbers(cells: list[str]) -> bool:
     """A stray word is for the reader to refuse, with its line."""
+    from tallytree.sources.text.measures import number_of
+
     strays = sum(math.isnan(number_of(cell, True)) for cell in cells)
     return 10 * strays < len(cells)

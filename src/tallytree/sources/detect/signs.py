@@ -113,12 +113,10 @@ def _starts_with_id(rows: Rows) -> bool:
             return True
     elif len(rows) < MANY:
         return False
+    if not len(set(firsts)) == len(rows) > 3:
+        return False
     others = Counter(chain.from_iterable(rests))
-    return (
-        len(set(firsts)) == len(rows) > 3
-        and others.keys().isdisjoint(firsts)
-        and most(count > 1 for count in others.values())
-    )
+    return others.keys().isdisjoint(firsts) and most(count > 1 for count in others.values())
 
 
 def end_with_ids(rows: Rows) -> bool:

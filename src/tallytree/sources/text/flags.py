@@ -6,9 +6,7 @@ TRUE = frozenset({"1", "true", "yes", "t", "y", "x"})
 FALSE = frozenset({"0", "false", "no", "f", "n", "?", "", "nan", "na", "null"})
 FLAG_NUMBER = re.compile(r"[01]([.,]0+)?(e\+0+)?")
 # Only the sign of a quantity matters, so no locale has to be known.
-NUMBER = re.compile(
-    r"([-+−(]?) ?([\d.,]*\d[\d.,' \xa0\u202f]*)(?:e[-+]?\d+)?([-)]?)", re.IGNORECASE
-)
+NUMBER = re.compile(r"([-+−(]?) ?([\d.,]*\d[\d.,' \xa0\u202f]*)(?:[eE][-+]?\d+)?([-)]?)")
 
 
 def is_flag(text: str) -> bool:
