@@ -82,7 +82,7 @@ def test_rules_survive_the_loss_of_a_worker(client, quest_file, tmp_path):
         != []
     )
     assert os.listdir(tmp_path) == ["out.txt"]
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=120)
 
 
 def test_a_run_whose_workers_are_all_paused_ends_and_says_so(client, monkeypatch):

@@ -46,8 +46,10 @@ def _packed(arrays: Sequence[Array]) -> bytes:
 class Environment:
     """Threads may share it. Each transaction is short, so that the map can be dropped between."""
 
-    def __init__(self, path: Path, *, readonly: bool = False, mode: int = 0o600) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, *, readonly: bool = False, mode: int = 0o600, most_mapped: int = 0
+    ) -> None:
+        self.path, self._most_mapped = path, max(most_mapped, MAPPED_BYTES)
         self._lock = threading.Lock()
         self._mapped, self._ledger = 0, ledger_of(path)
         self._readonly, self._mode, self._map_size = readonly, mode, MIB
@@ -168,7 +170,7 @@ class Environment:
                 self._lmdb = self._open(writing)
             yield
             self._mapped += size
-            if self._mapped > MAPPED_BYTES:
+            if self._mapped > self._most_mapped:
                 self._lmdb.set_mapsize(self._map_size)  # maps the file afresh
                 self._mapped = 0
 

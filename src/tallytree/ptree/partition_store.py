@@ -18,6 +18,7 @@ from tallytree.blocks.pieces import runs_within
 from tallytree.errors import cannot_write
 from tallytree.ptree.limits import MiningLimits
 from tallytree.resources.scratch import folder_bytes
+from tallytree.resources.sizes import MAPPED_BLOCKS, partition_block
 
 Places = Sequence[list[int]]
 HELD = -1
@@ -49,9 +50,12 @@ def open_partition_store(limits: MiningLimits, memory: Array | None) -> Iterator
         folder.mkdir()
     except OSError as error:
         raise cannot_write(folder, error.strerror) from None
+    mapped = MAPPED_BLOCKS * partition_block(limits.workspace)
     try:
         with closing(
-            FilePartitions(folder) if limits.shared else LmdbPartitions(folder, limits.workers)
+            FilePartitions(folder)
+            if limits.shared
+            else LmdbPartitions(folder, limits.workers, mapped)
         ) as store:
             yield store if memory is None else HeldPartitions(memory, store)
     finally:
@@ -108,8 +112,8 @@ class LmdbPartitions:
     An environment has one writer at a time, so there is one volume for each worker.
     """
 
-    def __init__(self, folder: Path, workers: int) -> None:
-        self._folder, self._workers = folder, workers
+    def __init__(self, folder: Path, workers: int, most_mapped: int = 0) -> None:
+        self._folder, self._workers, self._most_mapped = folder, workers, most_mapped
         self._volumes: dict[int, Environment] = {}
         self._turns = itertools.count()
         self._thread, self._lock = threading.local(), threading.Lock()
@@ -119,7 +123,8 @@ class LmdbPartitions:
             if not hasattr(self._thread, "volume"):
                 self._thread.volume = next(self._turns) % self._workers
             if (volume := self._thread.volume) not in self._volumes:
-                self._volumes[volume] = Environment(self._folder / f"partitions-{volume}.mdb")
+                path = self._folder / f"partitions-{volume}.mdb"
+                self._volumes[volume] = Environment(path, most_mapped=self._most_mapped)
         joined = [[np.frombuffer(b"".join(parts), np.uint16)] for parts in blocks]
         return [(volume, *place) for place in self._volumes[volume].append(joined)]
 

@@ -119,6 +119,9 @@ def divide_for_holding(cut: Cut, stored: int, limits: MiningLimits) -> tuple[Min
 
     If it holds so much that going over the `stored` bytes again is cheaper, waves are cut to fit.
     """
+    roomy = limits.less(0, 0)
+    if cut.sizes.max(initial=0) <= partition_bytes(roomy):  # then no pairs will be counted below
+        limits = roomy
     needed = max(limits.workspace // 8, GOOD_WORKSPACE_BYTES, 6 * int(cut.sizes.max(initial=0)))
     total, spare = int(cut.sizes.sum()), max(limits.workspace - needed, 0) // 64 * 64
     held = min(spare * limits.workers, total + total // 8 + 4 * KIB) // 64 * 64

@@ -24,6 +24,7 @@ ESTIMATE_MARGIN = 17 / 16  # for advice that rests on a part of the data
 BYTES_PER_CHUNK = 256  # to list it, its segment, and the results of its share of the partitions
 BYTES_PER_PAIR = 5  # its support, and whether it is frequent
 BLOCKS_IN_FLIGHT = 8  # copies on the way to and from LMDB, and the pages that it maps
+MAPPED_BLOCKS = 5  # of those
 SCRATCH_FACTOR = 3.5  # times the input, short of four because LMDB rounds blocks up to pages
 LEAST_SCRATCH_BYTES = 8 * MIB
 LEAST_PIECE_CELLS, PIECE_CELLS = 4 * KIB, 32 * KIB  # of sequences, on their way to the disk
@@ -73,7 +74,7 @@ class TaskBytes(NamedTuple):
     def of(cls, width: int, largest_block: int) -> TaskBytes:
         buffers = 3 * MIB // 2 + 3 * largest_block + 48 * width
         least = buffers + 5 * MIB // 4 + 96 * width
-        good = max(least + MIB, buffers + 29 * MIB // 4)
+        good = max(least + MIB, buffers + 25 * MIB // 4)
         return cls(buffers, least, good, least + 320 * MIB, 2 * BYTES_PER_PAIR * width**2)
 
     @classmethod
