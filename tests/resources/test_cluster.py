@@ -5,6 +5,7 @@ import socket
 from functools import partial
 from unittest import mock
 
+import dask.config
 import psutil
 import pytest
 from command import call, start, succeed, wait_until
@@ -24,6 +25,8 @@ pytestmark = pytest.mark.process
 def client():
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 60}
     with (
+        # Otherwise a worker that takes 15 s to start again is given up.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
         LocalCluster(n_workers=2, threads_per_worker=1, **local) as workers,
         Client(workers) as client,
     ):
