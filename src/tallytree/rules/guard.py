@@ -9,7 +9,10 @@ from contextlib import closing
 
 import numpy as np
 
+from tallytree.blocks.files import Array
 from tallytree.blocks.keep import FEWER_RULES, too_many
+from tallytree.blocks.pieces import runs_within
+from tallytree.blocks.ragged import take_ragged
 from tallytree.blocks.results import Itemsets, Listing
 from tallytree.errors import LimitError
 from tallytree.resources.budget import Budget
@@ -23,6 +26,7 @@ PROBED_SETS = (1000, 32_000)
 NEAR_MISS = 32
 # Fewer rules than this are made about as quickly as they could be sized up.
 HARMLESS_RULES = 1 << 22
+CHAIN_CELL_BYTES = 16
 
 
 def too_much_work(most_tried: int) -> LimitError:
@@ -83,23 +87,35 @@ def _movable(
     def chains() -> Iterator[Request]:
         for counts, carried in look_up(try_moves(probed, piece, budget)):
             families = Itemsets.from_arrays(carried)
-            for row, items in enumerate(np.split(families.items, families.offsets[1:-1])):
-                places = np.flatnonzero(items >= OPEN_ROLE)
-                turn = np.where(items < RIGHT_ROLE, len(items), -1)
-                turn[places[np.argsort(counts[: len(places)])]] = np.arange(len(places))
-                counts = counts[len(places) :]
-                stays = turn > np.arange(len(places) - (not bounds.left))[:, None]
-                offsets = np.append(0, np.cumsum(stays.sum(1)))
-                members = np.broadcast_to(items & ITEM_BITS, stays.shape)[stays]
-                largest = bounds.largest_antecedent(families.counts[row : row + 1])
+            turns, steps = _turns(families, counts, keeps_one=not bounds.left)
+            lengths, largest = families.lengths(), bounds.largest_antecedent(families.counts)
+            for start, stop in runs_within(CHAIN_CELL_BYTES * lengths * steps, piece):
+                owners = np.repeat(np.arange(start, stop), steps[start:stop])
+                if not len(owners):
+                    continue
+                step = np.arange(len(owners)) - np.searchsorted(owners, owners)
+                offsets, items = take_ragged(families.offsets, families.items, owners)
+                turn = take_ragged(families.offsets, turns, owners)[1]
+                stays = turn > np.repeat(step, lengths[owners])
+                offsets = np.cumulative_sum(stays, include_initial=True)[offsets]
                 yield Request(
-                    Itemsets(offsets, members, offsets[1:]),
-                    [np.append(largest, np.int64(len(items)))],
+                    Itemsets(offsets, items[stays] & ITEM_BITS, offsets[1:]),
+                    [largest[owners], owners - start, lengths[start:stop]],
                 )
 
-    for counts, ((largest, length),) in look_up(chains()):
-        if movable := int(np.count_nonzero(counts <= largest)):
-            yield int(length), movable
+    for counts, (largest, owners, lengths) in look_up(chains()):
+        movable = np.bincount(owners[counts <= largest], minlength=len(lengths))
+        yield from zip(lengths[movable > 0].tolist(), movable[movable > 0].tolist(), strict=True)
+
+
+def _turns(families: Itemsets, counts: Array, *, keeps_one: bool) -> tuple[Array, Array]:
+    """The step at which each item leaves the antecedent, and the steps of each family."""
+    places = np.flatnonzero(families.items >= OPEN_ROLE)
+    firsts = np.searchsorted(places, families.offsets)
+    owners = np.repeat(np.arange(families.size), np.diff(firsts))
+    turns = np.where(families.items < RIGHT_ROLE, len(families.items), -1)
+    turns[places[np.lexsort((counts, owners))]] = np.arange(len(places)) - firsts[owners]
+    return turns, np.maximum(np.diff(firsts) - keeps_one, 0)
 
 
 def _longest(
