@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -109,8 +109,8 @@ class Suite:
         ending = ("--count",) if counting else ("-o", self.output)
         return measure_tallytree(*arguments, *memory, *ending)
 
-    @cached_property
     def start_up(self) -> float:
+        """Measured beside each row, because the machine's speed drifts."""
         (one_line := work_file("one-line.dat")).write_text("1 2 3\n")
         return in_turn([partial(self.ours, "mine", one_line, "--min-count", 1)], 9)[0].seconds
 
@@ -159,7 +159,7 @@ class Suite:
         """Less our start-up, where the other side takes under a second."""
         if peer[1].seconds >= 1:
             return self.row(work, ours, peer, target)
-        net = replace(ours, seconds=max(ours.seconds - self.start_up, 0.001))
+        net = replace(ours, seconds=max(ours.seconds - self.start_up(), 0.001))
         return self.row(f"{work}, less start-up", net, peer, target)
 
     def public_races(self, kind: str, counts: dict, least: float, mean: float) -> Iterator[Row]:
@@ -404,8 +404,6 @@ def main(only: tuple[str, ...], repeats: int, scale: float, data: Path) -> None:
     if not data.is_dir():
         print(f"The public files are skipped: there is no folder {data}.\n")
     print_table(HEADER, suite.rows([getattr(Suite, name) for name in only or GROUPS]))
-    if "start_up" in vars(suite):
-        print(f"Start-up, the time for a one-line file, is {suite.start_up:.3f} s.\n")
     if suite.staged:
         suite.print_stages()
     suite.output.unlink(missing_ok=True)
