@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from systems import linux_only
 
 from tallytree import BudgetError
+from tallytree.resources import budget as account
 from tallytree.resources import system
 from tallytree.resources.budget import Budget
 from tallytree.resources.sizes import (
@@ -144,3 +145,32 @@ list(THREADS.map(lambda: np.ones(24 << 20, np.uint8).sum(), [()], 1))
 print(resident_bytes() - before)
 """
     assert int(subprocess.check_output([sys.executable, "-c", script])) < 8 * MIB
+
+
+@pytest.mark.parametrize("code", [20 * MIB, 60 * MIB])
+@pytest.mark.parametrize(("known", "later"), [(220 * MIB, 0), (0, 120 * MIB)])
+def test_advice_holds_for_every_larger_budget_however_much_code_is_mapped(
+    budget, monkeypatch, code, known, later
+):
+    process = {}
+
+    def imported(module, extra):
+        process.update(own=process["own"] + 20 * MIB, code=process["code"] + code)
+
+    def start(limit):
+        process.update(own=25 * MIB, code=20 * MIB)
+        own = Budget(limit, 1, budget.scratch, whole_process=True)
+        own.require(30 * MIB + known, "a footer")
+        own.load("a_library", "extra", needed=known)
+        own.require(known + later, "pages")
+
+    monkeypatch.setattr(account, "import_extra", imported)
+    monkeypatch.setattr(account, "resident_bytes", lambda: sum(process.values()))
+    monkeypatch.setattr(account, "release_code", lambda: process.update(code=0) or True)
+    for name in ("use_one_heap", "keep_freed"):
+        monkeypatch.setattr(account, name, lambda: None)
+    with pytest.raises(BudgetError) as refusal:
+        start(160 * MIB)
+    advised = int(re.search(r"Pass --memory (\d+)M", refusal.value.message)[1])
+    for megabytes in range(advised, advised + 300):
+        start(megabytes * MIB)

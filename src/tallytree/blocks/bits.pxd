@@ -1,4 +1,8 @@
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
+
+cdef enum:
+    BITS_AT_ONCE = 6  # to list some too many of a word's set bits costs less than to stop in time
 
 # Defined by the build, for each compiler.
 cdef extern from * nogil:
@@ -12,3 +16,9 @@ cdef inline int64_t popcount(uint64_t word) noexcept nogil:
 
 cdef inline int64_t lowest_bit(uint64_t word) noexcept nogil:
     return popcount(~word & (word - 1))
+
+cdef inline uint64_t word_at(const uint8_t *address) noexcept nogil:
+    """The address need not be aligned."""
+    cdef uint64_t word = 0
+    memcpy(&word, address, 8)
+    return word

@@ -27,9 +27,9 @@ def load_parquet(budget: Budget, beside: int, *, compute: bool = False) -> Parqu
         lasting = IMPORT_BYTES + compute * COMPUTE_BYTES + WORKING_BYTES + beside
         budget.require(max(lasting, MAPPED_BYTES), "Parquet")
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # read once, on import
-    module = budget.load("pyarrow.parquet", "parquet")
+    module = budget.load("pyarrow.parquet", "parquet", needed=beside)
     if compute:
-        budget.load("pyarrow.compute", "parquet", COMPUTE_BYTES)
+        budget.load("pyarrow.compute", "parquet", COMPUTE_BYTES, beside)
     own = sys.modules["pyarrow"].default_memory_pool().backend_name != "system"
     working = WORKING_BYTES + own * OWN_ALLOCATOR_BYTES
     budget.require(working + beside, "Parquet")

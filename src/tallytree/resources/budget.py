@@ -125,8 +125,10 @@ class Budget:
 
     def shortage(self, size: int, purpose: str) -> BudgetError:
         def will_do(limit: int) -> bool:
-            if limit - self._with_code >= AMPLE_BYTES:  # then no code is released
-                limit -= self._released
+            """So must any larger one, and an ample one keeps the code that this one released."""
+            return fits(limit) and fits(max(limit, self._with_code + AMPLE_BYTES) - self._released)
+
+        def fits(limit: int) -> bool:
             if self._held or self._shape.labels or size > LEAST_WORKING_BYTES:
                 limit -= ADVICE_MARGIN + self._shape.label_bytes // 5
             free = self._free_within(limit, self._held_before_shape)
@@ -172,17 +174,18 @@ class Budget:
             trim_heap()
             self._unplanned = max(0, self._resident() - self._base - self._held - 2 * MIB)
 
-    def _resident(self) -> int:
+    def _resident(self, needed: int = 0) -> int:
         """Where the budget is tight, only the code that a stage uses is left to count."""
         size = resident_bytes()
-        self._tight |= self.whole_process and self.limit - (size - self._held) < AMPLE_BYTES
+        left = self.limit - (size - self._held) - needed
+        self._tight |= self.whole_process and left < AMPLE_BYTES
         return resident_bytes() + CODE_BYTES if self._tight and release_code() else size
 
-    def _resident_after_import(self) -> int:
+    def _resident_after_import(self, needed: int = 0) -> int:
         """Advice must know what a larger budget would be charged for the same code."""
-        size, left = resident_bytes(), self._resident()
+        size, left = resident_bytes(), self._resident(needed)
         self._with_code = size + self._released - self._held
-        self._released += max(0, size - left)
+        self._released += max(0, size - resident_bytes())
         return left
 
     @contextmanager
@@ -204,17 +207,18 @@ class Budget:
             finally:
                 keep_freed()
 
-    def load(self, module: str, extra: str, usual_bytes: int = 0) -> ModuleType:
+    def load(self, module: str, extra: str, usual_bytes: int = 0, needed: int = 0) -> ModuleType:
         """Import an optional library, and charge the memory that it takes.
 
         The import alone can pass a small budget, so one of `usual_bytes` is refused first.
+        Its unused code stays mapped only if there is ample room beside the bytes `needed` next.
         """
         if module in sys.modules:
             return sys.modules[module]
         self.require(usual_bytes + LEAST_WORKING_BYTES, f"loading {module}")
         before = self._resident()
         loaded = import_extra(module, extra)
-        self.hold(max(0, self._resident_after_import() - before), f"loading {module}")
+        self.hold(max(0, self._resident_after_import(needed) - before), f"loading {module}")
         return loaded
 
 

@@ -12,8 +12,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.libc.stdint import int64_t, uint8_t, uint32_t, uint64_t
-from cython.cimports.libc.string import memcpy
-from cython.cimports.tallytree.blocks.bits import lowest_bit, prefetch
+from cython.cimports.tallytree.blocks.bits import lowest_bit, prefetch, word_at
 from cython.cimports.tallytree.blocks.pointers import U8s
 
 from tallytree.errors import require_compiled
@@ -41,16 +40,6 @@ def mixed(number: uint64_t) -> uint64_t:
     number = (number ^ number >> 31) * MIXER
     number = (number ^ number >> 29) * MIXER
     return number ^ number >> 32
-
-
-@cython.cfunc
-@cython.inline
-@cython.nogil
-@cython.exceptval(check=False)
-def word_at(slot: U8s) -> uint64_t:
-    word: uint64_t = 0
-    memcpy(cython.address(word), slot, 8)
-    return word
 
 
 @cython.final

@@ -7,7 +7,7 @@ import numpy as np
 
 from tallytree.blocks.files import Array, Ref
 from tallytree.ttree.descent import Nodes
-from tallytree.ttree.walker import nodes_of
+from tallytree.ttree.walker import depths_of, nodes_of
 
 NODE_BYTES = 48  # in the top, with its copies while that is made
 KEPT_BLOCKS = 2
@@ -26,7 +26,7 @@ class TTreeIndex:
         self._required = set((prefix[prefix & 1 == 0] >> 1).tolist())
         levels = np.zeros(DEEPEST + 1, np.int64)
         for ref in refs:
-            below = np.clip(nodes_of(ref.read())[0].astype(np.int64) - len(prefix), 0, DEEPEST)
+            below = np.clip(depths_of(ref.read()) - len(prefix), 0, DEEPEST)
             levels += np.bincount(below, minlength=DEEPEST + 1)
         fitting = int(np.searchsorted(np.cumsum(levels) * NODE_BYTES, size, "right"))
         last = len(prefix) + max(fitting, 1) - 1 if fitting <= DEEPEST else 2**32 - 1

@@ -60,15 +60,19 @@ def _longest(depths: cython.const[uint32_t][::1], items: cython.const[uint32_t][
     return longest
 
 
-def nodes_of(block: Any) -> list[Any]:
-    """The depth, item and support of each node. The support is 0 on the way to others."""
-    firsts, cells, totals = block
+def depths_of(block: Any) -> Any:
+    firsts, cells, _ = block
     ends = np.flatnonzero(cells >> LAST_BIT)
     lengths = np.diff(ends, prepend=-1)
-    depths = np.repeat(firsts + lengths - 1 - ends, lengths) + np.arange(len(cells))
+    return np.repeat(firsts + lengths - 1 - ends, lengths) + np.arange(len(cells))
+
+
+def nodes_of(block: Any) -> list[Any]:
+    """The depth, item and support of each node. The support is 0 on the way to others."""
+    _, cells, totals = block
     supports = np.zeros(len(cells), np.int64)
-    supports[ends] = totals
-    return [depths.astype(np.uint32), cells << 1 >> 1, supports]
+    supports[cells >> LAST_BIT > 0] = totals
+    return [depths_of(block).astype(np.uint32), cells << 1 >> 1, supports]
 
 
 @cython.final

@@ -5,6 +5,7 @@ from functools import cache
 
 from tallytree.options import NO_ITEM_SEP, Reading
 from tallytree.sources.detect.rows import (
+    are_digits,
     cells_of,
     columns_of,
     filled,
@@ -44,7 +45,7 @@ def inner_separator(cells: Row, *, one_to_an_id: bool) -> str | None:
         )
         divided = most(mark in cell for cell in cells)
         if mark == " ":  # the words of names move too, but they outnumber the names
-            numbers = all(map(str.isdigit, cells_of(baskets)))
+            numbers = are_digits(baskets)
             sign = ragged and (numbers or (moves and len(cells_of(baskets)) < len(baskets)))
         else:
             sign = moves or (one_to_an_id and ragged and divided)

@@ -185,7 +185,8 @@ def _spool(
     with budget.reserve(each := size * PARSING_FACTOR, purpose):
         layout = layout_of(shape, reading, cleaner, spooler)
     own = [at for at in shape.columns if at < shape.width]
-    sides, laid_out = SideColumns.of(shape, reading, Cleaner(), spooler), len(shape.laid_out)
+    sides = SideColumns.of(shape, reading, Cleaner(), spooler) if shape.sides else None
+    laid_out = len(shape.laid_out)
     if not own or (isinstance(layout, OneHot) and max(shape.items) >= shape.width):
         raise Problem(0, "the names of folders cannot be all that is read, nor one-hot columns.")
     if isinstance(layout, OneHot) and keys:

@@ -71,11 +71,7 @@ class SideColumns(NamedTuple):
     groups: dict[str, int]  # the number of each, shared by the threads that read
 
     @classmethod
-    def of(
-        cls, shape: Shape, reading: Reading, cleaner: Cleaner, spooler: Spooler
-    ) -> SideColumns | None:
-        if not shape.sides:
-            return None
+    def of(cls, shape: Shape, reading: Reading, cleaner: Cleaner, spooler: Spooler) -> SideColumns:
         places = {own: list(map(shape.columns.index, at)) for own, at in shape.sides.items()}
         names = [shape.names[at] or str(at + 1) for at in shape.columns]
         plain = Cleaner.of(reading, cleaner.spelling)

@@ -219,8 +219,10 @@ class WithSides(NamedTuple):
 
 def with_sides(layout: Layout, found: Detected, cleaner: Cleaner, spooler: Spooler) -> Layout:
     """For grids of all the shape's `columns`."""
+    if not found.shape.sides:
+        return layout
     sides = SideColumns.of(found.shape, found.reading, cleaner, spooler)
-    return WithSides(layout, len(found.shape.laid_out), sides) if sides else layout
+    return WithSides(layout, len(found.shape.laid_out), sides)
 
 
 def present_rows(row_ends: Array, present: Array, made: ParsedChunks) -> Array:

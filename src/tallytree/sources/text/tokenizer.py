@@ -10,7 +10,7 @@ import cython
 import numpy as np
 from cython.cimports.libc.stdint import int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from cython.cimports.libc.string import memchr, memcmp, memcpy, memmove
-from cython.cimports.tallytree.blocks.bits import lowest_bit, popcount
+from cython.cimports.tallytree.blocks.bits import BITS_AT_ONCE, lowest_bit, popcount, word_at
 from cython.cimports.tallytree.blocks.pointers import U8s, U32s
 
 from tallytree.errors import require_compiled
@@ -24,7 +24,7 @@ BLANK = cython.declare(uint8_t, 4)
 QUOTE = cython.declare(uint8_t, 8)
 COMMENT = cython.declare(uint8_t, 16)
 ESCAPE = cython.declare(uint8_t, 32)
-SPARE_CUTS = 6
+SPARE_CUTS = BITS_AT_ONCE
 
 
 def byte_kinds(cuts: Any, quotes: Any, comments: Any, escapes: Any) -> Any:
@@ -85,11 +85,9 @@ def is_ascii_text(text: cython.const[uint8_t][::1]) -> Any:
 def _bits_of(flags: U8s) -> uint64_t:
     """Of 64 bytes that are 0 or 1. The product gathers eight of them in its top byte."""
     bits: uint64_t = 0
-    word: uint64_t = 0
     k: int64_t
     for k in range(8):
-        memcpy(cython.address(word), flags + 8 * k, 8)
-        bits |= word * cython.cast(uint64_t, 0x0102040810204080) >> 56 << 8 * k
+        bits |= word_at(flags + 8 * k) * cython.cast(uint64_t, 0x0102040810204080) >> 56 << 8 * k
     return bits
 
 
@@ -134,10 +132,10 @@ def split_plain(
                 out: U32s = cython.address(cuts[fields])
                 fields += popcount(marks)
                 while marks:
-                    for k in range(6):  # some too many, which costs less than to stop in time
+                    for k in range(BITS_AT_ONCE):
                         out[k] = cython.cast(uint32_t, start + at + lowest_bit(marks))
                         marks &= marks - 1
-                    out += 6
+                    out += BITS_AT_ONCE
     return fields - 1, rows
 
 
