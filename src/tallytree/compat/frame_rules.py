@@ -37,6 +37,12 @@ class Shares(NamedTuple):
     def leverage(self) -> Floats:
         return self.both - self.left * self.right
 
+    @property
+    def most_leverage(self) -> Floats:
+        above: Floats = self.both * (1 - self.left)
+        below: Floats = self.left * (self.right - self.both)
+        return np.maximum(above, below)
+
 
 METRICS: dict[str, Callable[[Shares], Floats]] = {
     "antecedent support": lambda s: s.left,
@@ -47,9 +53,7 @@ METRICS: dict[str, Callable[[Shares], Floats]] = {
     "representativity": lambda s: np.ones_like(s.both),
     "leverage": lambda s: s.leverage,
     "conviction": lambda s: divide(1 - s.right, np.maximum(1 - s.confidence, 0), np.inf),
-    "zhangs_metric": lambda s: divide(
-        s.leverage, np.maximum(s.both * (1 - s.left), s.left * (s.right - s.both)), 0.0
-    ),
+    "zhangs_metric": lambda s: divide(s.leverage, s.most_leverage, 0.0),
     "jaccard": lambda s: s.both / (s.left + s.right - s.both),
     "certainty": lambda s: divide(s.confidence - s.right, 1 - s.right, 0.0),
     "kulczynski": lambda s: (s.confidence + s.given(s.right)) / 2,

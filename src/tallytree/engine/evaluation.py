@@ -97,7 +97,8 @@ class PatternRows:
             np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else ()
         ):
             more = [] if values is None else [take_ragged(offsets, values, own)[1]]
-            self._by_group.add(int(groups[own[0]]), [*rows.take(own).arrays(), *more])
+            group = groups.item(own[0])
+            self._by_group.add(group, [*rows.take(own).arrays(), *more])
         totals = np.bincount(groups, weights, len(self.transactions))
         return totals.astype(np.int64), len(rows.items)
 

@@ -31,8 +31,10 @@ class Packer:
         full = np.searchsorted(offsets, np.arange(offsets[0], offsets[-1], self._block_bytes // 4))
         breaks = np.sort(np.append(np.clip(self._edges - first, 0, len(sizes)), full))
         numbers = np.searchsorted(self._edges, first + breaks[:-1], "right") - 1
-        pieces = np.column_stack([numbers, offsets[breaks[:-1]], offsets[breaks[1:]]])
-        self._pieces.append(pieces[pieces[:, 1] < pieces[:, 2]])
+        cuts: Array = offsets[breaks]
+        starts, stops = cuts[:-1], cuts[1:]
+        filled = starts < stops
+        self._pieces.append(np.column_stack([numbers, starts, stops])[filled])
         self.waiting += len(self._pieces[-1])
 
     def flush(self, space: Array) -> None:
@@ -55,7 +57,8 @@ class Packer:
         pieces = np.concatenate(self._pieces)
         parts: list[Array] = []
         current = cells = 0
-        for number, start, stop in pieces[np.argsort(pieces[:, 0], kind="stable")].tolist():
+        order = np.argsort(pieces[:, 0], kind="stable")
+        for number, start, stop in pieces[order].tolist():
             if parts and (number != current or 2 * (cells + stop - start) > self._block_bytes):
                 yield current, parts
                 parts, cells = [], 0

@@ -255,7 +255,8 @@ class ForestSearch:
         partition: Callable[[int], tuple[Partition, Array, Roots]],
         limits: MiningLimits,
     ) -> Iterator[tuple[range, TTreeBlocks]]:
-        shares = np.add.reduceat(self._work[: edges[-1]], edges[:-1])
+        starts, stop = edges[:-1], int(edges[-1])
+        shares = np.add.reduceat(self._work[:stop], starts)
         # The largest first, so that none is left for last; but the best results lie with the first.
         order = np.arange(len(shares)) if self.query.top else np.argsort(-shares, kind="stable")
         # One that would keep a worker busy long after the others is partitioned again by them all.
