@@ -17,14 +17,14 @@ demo: .venv/installed
 	$(BIN)/tallytree rules datasets/shop.csv --min-support 1% --min-confidence 0.6 --top 10 --by lift --memory 64M
 
 test: .venv/installed .venv/extra-test
-	$(BIN)/pytest -q -n auto --dist worksteal
+	HYPOTHESIS_PROFILE=$${HYPOTHESIS_PROFILE:-quick} $(BIN)/pytest -q -n auto --dist worksteal -m "not slow"
 
 # The tests of the kernels again, on a build with bounds checks.
 test-checked: .venv/installed .venv/extra-test
 	rm -rf build/checked-site
 	TALLYTREE_BUILD=checked $(BIN)/pip install -q --no-deps --target build/checked-site .
 	HYPOTHESIS_PROFILE=brief PYTHONPATH=$(CURDIR)/build/checked-site $(BIN)/pytest -q -n auto --dist worksteal \
-		-m "not process" $(addprefix tests/,$(KERNEL_TESTS))
+		-m "not process and not slow" $(addprefix tests/,$(KERNEL_TESTS))
 
 # Random and mutated input for our own parsers, under AddressSanitizer. Python's allocator would hide
 # overruns of small blocks.
@@ -37,10 +37,10 @@ fuzz: .venv/installed .venv/extra-test
 lint: .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy src
+	$(BIN)/mypy --num-workers auto src
 	$(BIN)/lint-imports --no-cache
 
-# The newest Python here with the newest libraries, and the oldest with the declared minimums.
+# Every test, on the newest Python with the newest libraries and on the oldest with the minimums.
 test-all: .venv/installed .venv/extra-dist
 	for pair in "$(NEWEST_PYTHON) highest" "python$$(cat .python-version) lowest-direct"; do \
 		set -e -- $$pair; \

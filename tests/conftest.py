@@ -22,7 +22,7 @@ settings.register_profile(
     max_examples=40,
     suppress_health_check=list(HealthCheck),
 )
-for name, examples in (("brief", 10), ("long", 300)):
+for name, examples in (("brief", 8), ("quick", 20), ("long", 300)):
     settings.register_profile(name, settings.get_profile("seeded"), max_examples=examples)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 

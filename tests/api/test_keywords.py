@@ -35,6 +35,7 @@ def test_a_misspelt_keyword_gets_a_near_match():
 
 
 @pytest.mark.process
+@pytest.mark.slow
 def test_mypy_refuses_wrong_keywords_and_takes_right_ones(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "use.py").write_text(

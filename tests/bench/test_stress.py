@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from command import seeds
 from oracle import brute_force
 
 from bench.measure import Failed
@@ -48,7 +49,7 @@ def test_a_run_that_fills_its_budget_stays_within_it(name, tmp_path):
 
 
 @pytest.mark.process
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", seeds(10, quick=3))
 def test_a_random_run_keeps_its_budget(seed, tmp_path):
     assert "results" in try_seed(seed, tmp_path, scale=0.3)
 

@@ -83,7 +83,8 @@ def test_any_question_has_the_same_answer(rows, question):
 
 @pytest.mark.parametrize("short", [[], ["tables", "bundles", "window"]])
 @pytest.mark.parametrize(
-    ("items", "length", "min_count"), [(70, 34, 600), (300, 14, 2), (80, 30, 330)]
+    ("items", "length", "min_count"),
+    [(70, 34, 600), pytest.param(300, 14, 2, marks=pytest.mark.slow), (80, 30, 330)],
 )
 def test_long_rows_and_pairs_with_many_thirds(items, length, min_count, short):
     draw = random.Random(items)

@@ -96,6 +96,7 @@ def independent(seed, rows=2000, items=20):
     return chance.random((rows, items)) < chance.uniform(0.05, 0.5, items)
 
 
+@pytest.mark.slow
 def test_independent_items_rarely_give_a_rule():
     options = {"min_count": 10, "significance": 0.05, "max_len": 4}
     assert (

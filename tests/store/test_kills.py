@@ -10,7 +10,7 @@ from contextlib import suppress
 from unittest import mock
 
 import pytest
-from command import start, succeed, wait_until
+from command import seeds, start, succeed, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, forced, mined
@@ -39,7 +39,7 @@ def timed(words, scratch, kill_after=None):
 
 
 @pytest.mark.process
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", seeds(ROUNDS, quick=1))
 def test_a_killed_load_leaves_the_old_rows_or_the_new(seed, quest_file, tmp_path):
     store, chance = tmp_path / "store", random.Random(seed)
     words = "load", quest_file, "--store", store, "--again", "--memory", budget_of(64)
@@ -57,7 +57,7 @@ def test_a_killed_load_leaves_the_old_rows_or_the_new(seed, quest_file, tmp_path
 
 
 @pytest.mark.process
-@pytest.mark.parametrize("seed", range(ROUNDS))
+@pytest.mark.parametrize("seed", seeds(ROUNDS, quick=1))
 def test_a_killed_run_resumes_without_loss_or_repeats(seed, quest_file, tmp_path):
     output, checkpoint, chance = tmp_path / "out.txt", tmp_path / "kept", random.Random(seed)
     question = "mine", quest_file, "--min-count", 30, "--kind", KINDS[seed % 3]

@@ -39,7 +39,9 @@ def test_any_question_has_the_same_answer(rows, question):
         assert mined(rows, 1, **question) == expected
 
 
-@pytest.mark.parametrize(("min_count", "is_tiled"), [(20_000, True), (600, False)])
+@pytest.mark.parametrize(
+    ("min_count", "is_tiled"), [(20_000, True), pytest.param(600, False, marks=pytest.mark.slow)]
+)
 def test_tiles_are_chosen_while_the_results_are_few(min_count, is_tiled):
     draw = random.Random(1)
     rows = [draw.sample(range(36), 18) for _ in range(130_000)]
