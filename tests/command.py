@@ -6,8 +6,6 @@ import sys
 import time
 from contextlib import suppress
 
-import pytest
-
 COMMAND = [sys.executable, "-m", "tallytree"]
 
 
@@ -44,8 +42,3 @@ def wait_until(condition, process):
 
 def files_in(folder):
     return [name for _, _, names in os.walk(folder) for name in names]
-
-
-def seeds(count, *, quick):
-    """For runs that are repeated. All but the first `quick` are marked as slow."""
-    return [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= quick)) for seed in range(count)]

@@ -5,6 +5,7 @@ from unittest import mock
 import pytest
 from command import succeed
 from hypothesis import HealthCheck, settings
+from repeats import USUAL_EXAMPLES
 from systems import WINDOWS
 
 from tallytree.engine.run import Run
@@ -19,7 +20,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=40,
+    max_examples=USUAL_EXAMPLES,
     suppress_health_check=list(HealthCheck),
 )
 for name, examples in (("brief", 8), ("quick", 20), ("long", 300)):

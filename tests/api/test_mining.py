@@ -2,11 +2,12 @@ from collections import Counter
 from itertools import combinations
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, mined, partition_options
 from oracle import baskets, brute_force
 from refusals import refused
+from repeats import examples
 
 import tallytree
 from tallytree.engine import top as top_search
@@ -40,7 +41,7 @@ def expected(rows, min_count, kind, min_len, max_len, with_, without):
     return {s: n for s, n in found.items() if min_len <= len(s) <= (max_len or 9) and with_ <= s}
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(narrowed(), st.integers(1, 4), partition_options())
 def test_constraints_equal_filtering(case, min_count, options):
     rows, query = case
@@ -50,7 +51,7 @@ def test_constraints_equal_filtering(case, min_count, options):
         assert counted.sizes == Counter(map(len, wanted))
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(narrowed(), st.none() | st.integers(1, 3), st.integers(1, 30), partition_options())
 def test_top_takes_the_most_frequent_then_the_shortest(case, min_count, top, options):
     rows, query = case

@@ -3,10 +3,11 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from oracle import baskets, brute_force, brute_force_rules, subsets
 from refusals import refused
+from repeats import examples
 
 import tallytree
 from tallytree.engine import rulemaking, sides
@@ -112,7 +113,7 @@ def listed(rules):
         )
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(questions(), partitioning)
 def test_rules_of_found_itemsets_equal_brute_force(question, resources):
     rows, mining, asking = question
@@ -120,7 +121,7 @@ def test_rules_of_found_itemsets_equal_brute_force(question, resources):
     assert found == expected(rows, **mining, **asking)
 
 
-@settings(max_examples=200)
+@examples(200)
 @given(questions(), partitioning, st.sampled_from([1, 10**9]))
 def test_rules_in_one_step_equal_brute_force(monkeypatch, question, resources, worth_mining):
     monkeypatch.setattr(sides, "LOOK_UPS_WORTH_MINING", worth_mining)

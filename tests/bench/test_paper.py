@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import mined
 from oracle import baskets, brute_force
+from repeats import examples
 
 from bench.paper.methods import METHODS
 from bench.paper.trial import mine
@@ -24,7 +25,7 @@ def counted(method, rows, **options):
     return dict(found)
 
 
-@settings(max_examples=30)
+@examples(30)
 @given(baskets(), st.integers(1, 6), st.integers(1, 12), st.integers(1, 9))
 def test_every_method_equals_the_product(rows, min_count, segment_rows, width):
     expected = mined(rows, min_count)

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from command import seeds
 from oracle import brute_force
+from repeats import seeds
 
 from bench.measure import Failed
 from bench.rowfiles import parse_rows, spell_rows

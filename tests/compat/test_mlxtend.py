@@ -3,11 +3,12 @@ import inspect
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mlxtend import frequent_patterns as theirs
 from mlxtend.preprocessing import TransactionEncoder
 from oracle import baskets
+from repeats import examples
 
 from tallytree.compat import mlxtend as ours
 from tallytree.compat.frame_rules import METRICS
@@ -38,7 +39,7 @@ def assert_agrees(name, *arguments, **keywords):
     assert_same(*(getattr(module, name)(*arguments, **keywords) for module in (ours, theirs)))
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(
     frames,
     st.sampled_from(["apriori", "fpgrowth", "fpmax"]),

@@ -7,10 +7,11 @@ from itertools import combinations
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import forced, mined, partition_options
 from oracle import baskets, brute_force
+from repeats import examples
 
 from tallytree.ptree import bundle_keeping, pair_cutting, triple_pass
 from tallytree.ptree.limits import MiningLimits
@@ -45,7 +46,7 @@ def short_of(names, thirds=pair_cutting.MOST_THIRDS, disk=None, **more):
     return stack
 
 
-@settings(max_examples=250)
+@examples(250)
 @given(
     baskets("abcdefghij"),
     st.integers(1, 3),

@@ -5,11 +5,12 @@ from fractions import Fraction
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from listings import rule_listing
 from oracle import baskets, brute_force, brute_force_rules
 from refusals import refused
+from repeats import examples
 
 import tallytree
 from tallytree import BudgetError
@@ -69,7 +70,7 @@ def test_recommendations_equal_a_scan(rows, asked, top, by, least, cramped):
 
 
 @quiet
-@settings(max_examples=15)
+@examples(15)
 @given(baskets("abcde", 8), st.sampled_from(["csv", "jsonl.gz"]))
 def test_neither_the_format_nor_the_order_matters(tmp_path, rows, suffix):
     rules = rules_of([*rows, ["A"]])

@@ -3,10 +3,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from oracle import baskets, brute_force, brute_force_rules, subsets
 from refusals import refused
+from repeats import examples
 from rule_inputs import listing_of, pairs_in, segments_of
 
 from tallytree.blocks.keep import keep_blocks
@@ -82,7 +83,7 @@ def derived(
     )
 
 
-@settings(max_examples=250)
+@examples(250)
 @given(
     baskets(range(7)),
     st.sampled_from(["all", "closed", "maximal"]),
@@ -98,7 +99,7 @@ def test_rules_equal_brute_force(budget, rows, kind, query, required, weight, co
     assert (budget.free, budget.scratch.used()) == (free, 0)
 
 
-@settings(max_examples=15)
+@examples(15)
 @given(baskets(range(6)), queries, st.sampled_from([(False, 16_000), (True, 60_000)]))
 def test_little_memory_changes_nothing(budget, rows, query, way):
     with budget.reserve(budget.free - way[1], "the test"):

@@ -9,11 +9,12 @@ from unittest import mock
 import pandas
 import pytest
 from command import call, succeed
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import partition_options
 from oracle import subsets
 from refusals import refused
+from repeats import examples
 
 import tallytree
 from tallytree.errors import InputError, LimitError
@@ -76,7 +77,7 @@ def squeezed(sieve, loaded, space, block, wide):
         yield
 
 
-@settings(max_examples=150)
+@examples(150)
 @given(
     paths | customers,
     st.integers(1, 4),

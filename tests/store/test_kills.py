@@ -10,11 +10,12 @@ from contextlib import suppress
 from unittest import mock
 
 import pytest
-from command import seeds, start, succeed, wait_until
+from command import start, succeed, wait_until
 from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, forced, mined
 from oracle import baskets
+from repeats import seeds
 from systems import KILLED, WINDOWS, budget_of
 
 import tallytree

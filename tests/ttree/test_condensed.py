@@ -4,10 +4,11 @@ import random
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import forced, mined, partition_options
 from oracle import baskets, brute_force
+from repeats import examples
 
 from tallytree.ttree import rowsets
 
@@ -19,7 +20,7 @@ QUESTIONS = st.sampled_from(
 
 
 @pytest.mark.parametrize("way", WAYS)
-@settings(max_examples=100)
+@examples(100)
 @given(baskets("abcdefghij"), st.integers(0, 9), st.integers(1, 4), KINDS, partition_options())
 def test_equals_brute_force(way, rows, copies, min_count, kind, options):
     rows = rows + rows[::2] * copies

@@ -2,10 +2,11 @@ import random
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import KINDS, forced, mined
 from oracle import baskets, brute_force
+from repeats import examples
 
 import tallytree
 from tallytree.ttree import writer
@@ -42,7 +43,7 @@ def test_each_strategy_on_wide_rows(strategy, kind, items):
             assert found.total == sum(2 <= len(itemset) <= 5 for itemset in expected)
 
 
-@settings(max_examples=25)
+@examples(25)
 @given(st.randoms(use_true_random=True), st.sampled_from(KINDS), st.sampled_from([3, 8, 20]))
 def test_bitmaps_whose_rows_come_to_fit_one_word(draw, kind, min_count):
     """Each item is in several words of rows, and a few items together in under 64 rows."""
@@ -79,7 +80,7 @@ def test_a_merging_table_that_fills_up_loses_nothing():
         assert mined(rows, 200, memory="16M") == expected
 
 
-@settings(max_examples=40)
+@examples(40)
 @given(
     baskets(),
     st.integers(1, 3),

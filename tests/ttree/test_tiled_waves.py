@@ -2,15 +2,16 @@ import random
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from mining import forced, mined, partition_options
 from oracle import baskets, brute_force
+from repeats import examples
 
 from tallytree.ttree import growth, levels
 
 
-@settings(max_examples=150)
+@examples(150)
 @given(
     baskets("abcdefghij"),
     st.integers(1, 40),
